@@ -1,0 +1,1 @@
+"""Agents: a batch of views in, a batch of legal actions out."""

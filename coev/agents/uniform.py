@@ -1,0 +1,12 @@
+"""`random`: any legal action, each as likely as the next."""
+
+from coev.agents.base import Agent, roll
+from coev.envs.base import View
+from coev.support.arrays import Ints
+
+
+class RandomAgent(Agent):
+    name = "random"
+
+    def act(self, view: View) -> Ints:
+        return roll(view, view.mask())

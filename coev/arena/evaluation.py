@@ -1,0 +1,79 @@
+"""What the arena reports."""
+
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from coev.arena.intervals import Interval, mean_interval, rate_interval
+from coev.support.arrays import Floats, Seeds
+
+
+class Evaluation(BaseModel):
+    """From the side of `agent`. A game's own statistics, such as `gin_rate`, are further attributes."""
+
+    model_config = ConfigDict(extra="allow", frozen=True)
+
+    format: Literal["coev-eval/1"] = "coev-eval/1"
+    agent: str
+    opponent: str
+    game: str
+    rules: dict[str, Any]
+    seed: int
+    openings: int
+    games: int
+    distinct_games: int
+    win_rate: float
+    loss_rate: float
+    draw_rate: float
+    truncated_rate: float
+    ci95: Interval  # Of the win rate.
+    win_margin: float  # The win rate less the loss rate.
+    mean_return: float
+    mean_length: float  # Moves by all seats.
+    intervals: dict[str, Interval | None]  # Of every rate and mean, by its name.
+    seconds: float
+
+    def __str__(self) -> str:
+        low, high = self.ci95
+        unit = "matches" if "match_to" in self.rules else "games"
+        return (
+            f"{self.agent} wins {self.win_rate:.1%} of {self.games:,} {unit} against {self.opponent} "
+            f"(95% interval {low:.1%} to {high:.1%})"
+        )
+
+    def verdict(self) -> str:
+        """Who did better, where the interval of wins minus losses is clear of zero."""
+        low, high = self.intervals["win_margin"] or (0, 0)
+        return "beats" if low > 0 else "loses to" if high < 0 else "shows no difference from"
+
+    def table(self) -> str:
+        rules = ", ".join(f"{name}={value}" for name, value in self.rules.items())
+        lines = [
+            f"{self}.",
+            f"{self.game}{f' ({rules})' if rules else ''}; {self.distinct_games:,} distinct games",
+            "",
+        ]
+        for name, interval in self.intervals.items():
+            style = ".1%" if name.endswith("_rate") else ".3f"
+            bounds = f"{interval[0]:{style}} to {interval[1]:{style}}" if interval else "too few deals for an interval"
+            lines.append(f"{name.replace('_', ' '):<22}{getattr(self, name):>9{style}}   {bounds}")
+        return "\n".join(lines)
+
+
+def summarise(per_game: dict[str, Floats], per_hand: dict[str, Floats], traces: Seeds) -> dict[str, Any]:
+    """The statistics of an `Evaluation`. Values are totals, (deals,); `traces` is (deals, seats)."""
+    deals, seats = traces.shape
+    distinct_by_seat = [len(np.unique(traces[:, seat])) for seat in range(seats)]
+    games = np.full(deals, float(seats))
+    hands = per_hand.get("hands", games)
+    summary: dict[str, Any] = {"games": traces.size, "distinct_games": sum(distinct_by_seat), "intervals": {}}
+    for totals, counts in ((per_game, games), (per_hand, hands)):
+        for name, total in totals.items():
+            if name == "hands":
+                summary[name] = int(total.sum())
+            elif name.endswith("_rate"):
+                summary[name], summary["intervals"][name] = rate_interval(total, counts, max(distinct_by_seat))
+            else:
+                summary[name], summary["intervals"][name] = mean_interval(total, counts)
+    return summary | {"ci95": summary["intervals"]["win_rate"]}

@@ -1,0 +1,32 @@
+"""The `coev` command. Each subcommand imports the library only when it runs, so that help is instant."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from coev.cli.evaluate import evaluate_command
+from coev.cli.train import train_command
+from coev.support.errors import CoevError
+
+app = typer.Typer(
+    help="Train game-playing agents against a rising curriculum, and grade them honestly.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("train")(train_command)
+app.command("eval")(evaluate_command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """A user's mistake exits with status 2 and a line that names the cause."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        sys.exit(app(words or ["--help"], prog_name="coev", standalone_mode=False))
+    except typer.TyperException as error:
+        print(f"coev: {error.format_message()}", file=sys.stderr)
+    except CoevError as error:
+        print(f"coev: {error}", file=sys.stderr)
+    sys.exit(2)

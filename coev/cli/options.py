@@ -1,0 +1,34 @@
+"""Options that several subcommands share."""
+
+import tomllib
+from typing import Annotated, Any
+
+import typer
+
+from coev.support.errors import CoevError
+
+GAME_HELP = "gin, gin-standard, tictactoe, connect_four, leduc, module:function or file.py:function."
+
+Changes = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="FIELD=VALUE", help="Set any config field, as in reward.gin=1.5. Repeatable."),
+]
+
+
+def read_changes(assignments: list[str] | None) -> dict[str, Any]:
+    """`--set` options as a table. A value is TOML, where a plain word needs no quotes."""
+    from coev.support.settings import overlay
+
+    changes: dict[str, Any] = {}
+    for assignment in assignments or []:
+        field, equals, text = assignment.partition("=")
+        if not equals:
+            raise CoevError(f'--set takes FIELD=VALUE, not "{assignment}"')
+        try:
+            value = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            value = text.strip()
+        for name in reversed(field.split(".")):
+            value = {name: value}
+        changes = overlay(changes, value)
+    return changes

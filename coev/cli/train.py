@@ -1,0 +1,56 @@
+"""`coev train`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from coev.cli.options import GAME_HELP, Changes, read_changes
+
+if TYPE_CHECKING:
+    from coev.training.config import CoevConfig
+
+
+def train_command(
+    recipe: Annotated[Path | None, typer.Argument(help="A TOML file of config fields.")] = None,
+    game: Annotated[str | None, typer.Option(help=f"{GAME_HELP} [default: gin]")] = None,
+    algo: Annotated[str | None, typer.Option(metavar="ppo|trpo", help="[default: ppo]")] = None,
+    steps: Annotated[str | None, typer.Option(metavar="N", help="Decisions by the learner, such as 2e6.")] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="[default: 0]")] = None,
+    threads: Annotated[int | None, typer.Option(metavar="N", help="[default: the cores, up to 4]")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="[default: a folder under runs/]")] = None,
+    changes: Changes = None,
+) -> None:
+    """Train an agent and grade it. The same command again resumes an unfinished run."""
+    from coev.support.settings import overlay
+    from coev.training.config import CoevConfig
+
+    flags = {
+        "game": game,
+        "algo": algo,
+        "total_steps": steps,
+        "seed": seed,
+        "threads": threads,
+        "out_dir": out,
+    }
+    fields = overlay(read_changes(changes), {name: value for name, value in flags.items() if value is not None})
+    train_and_report(CoevConfig.from_recipe(recipe, **fields) if recipe else CoevConfig.parse(fields))
+
+
+def train_and_report(config: "CoevConfig") -> None:
+    from coev.training.folder import RunFolder
+    from coev.training.signals import TrainingInterrupted
+    from coev.training.trainer import train
+
+    folder = RunFolder.of(config)
+    finished, begun = folder.result.exists(), folder.state.exists()
+    try:
+        result = train(config)
+    except TrainingInterrupted as stop:
+        typer.echo(f"coev: {stop}", err=True)
+        raise typer.Exit(128 + stop.signal_number) from None
+    done = "Already trained" if finished else "Resumed, and trained" if begun else "Trained"
+    print(f"{done} for {result.steps:,} steps in {result.train_seconds:.0f} s: {result.out_dir}")
+    for grade in result.eval.values():
+        print(f"The {grade}.")
+    print(f"It {result.eval[result.benchmark].verdict()} {result.benchmark}.")

@@ -1,0 +1,117 @@
+"""Runs a schedule: picks the opponent of each new game, hears the outcome, and moves through the stages."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from coev.agents.base import Agent
+from coev.agents.neural import NetworkAgent
+from coev.curriculum.pool import Opponent, Pool
+from coev.curriculum.schedule import POOL, SELF, Schedule, Stage
+from coev.envs.base import LOSS, WIN
+from coev.support.arrays import Ints
+
+
+class Matchmaker:
+    """`learner` shares the weights being trained, which is how `self` follows them."""
+
+    def __init__(
+        self,
+        schedule: Schedule,
+        learner: NetworkAgent,
+        named: dict[str, Agent],
+        seed_models: list[Agent],
+        seed: int,
+    ) -> None:
+        self._schedule = schedule
+        self._learner = learner
+        self._fixed = {name: Opponent(agent.fork(), name) for name, agent in {**named, SELF: learner}.items()}
+        self.pool = Pool(schedule.pool, [Opponent(agent.fork(), f"{POOL}:{agent.name}") for agent in seed_models])
+        self._random = np.random.default_rng(seed)
+        self._snapshots_due = 0
+        self._active: list[Opponent] = []
+        self._recent_wins: deque[bool] = deque()
+        self.history: list[dict[str, Any]] = []  # For each stage reached: when it began, and who was played.
+        self._enter_next_stage(0)
+
+    @property
+    def stage(self) -> Stage:
+        return self._schedule.stages[len(self.history) - 1]
+
+    def begin_rollout(self, steps: int, budget: int) -> None:
+        """Move on a stage if one is due, take a snapshot if one is due, and draw from the pool."""
+        while self._stage_is_over(steps / budget):
+            self._enter_next_stage(steps)
+        due = int(steps / budget / self._schedule.pool.snapshot_every) + 1
+        if due > self._snapshots_due:
+            self._snapshots_due = due
+            self.pool.add(Opponent(self._learner.frozen(f"snapshot at {steps}"), POOL))
+        self._active = self.pool.draw(self._random)
+
+    def pick(self, games: int) -> list[Opponent]:
+        choices: list[Opponent] = []
+        weights: list[float] = []
+        for name, weight in self.stage.opponents.items():
+            group = self._active if name == POOL else [self._fixed[name]]
+            choices += group
+            weights += [weight / len(group)] * len(group)
+        return [choices[i] for i in self._random.choice(len(choices), games, p=np.array(weights) / sum(weights))]
+
+    def hear(self, opponent: Opponent, outcomes: Ints) -> None:
+        """`outcomes` are the learner's. They count toward the stage in which the games end."""
+        wins, losses = int((outcomes == WIN).sum()), int((outcomes == LOSS).sum())
+        opponent.record((len(outcomes) + wins - losses) / 2, len(outcomes))
+        record = self.history[-1]["opponents"].setdefault(opponent.label, {"games": 0, "wins": 0, "losses": 0})
+        record["games"] += len(outcomes)
+        record["wins"] += wins
+        record["losses"] += losses
+        # Games left over from an easier stage must not end this one.
+        if self.stage.win_rate and self.stage.opponents.get(
+            opponent.label if opponent in self._fixed.values() else POOL
+        ):
+            self._recent_wins.extend((outcomes == WIN).tolist())
+
+    def played(self) -> dict[str, dict[str, int]]:
+        """Games, wins and losses against each opponent, over all stages."""
+        totals: dict[str, dict[str, int]] = {}
+        for stage in self.history:
+            for label, record in stage["opponents"].items():
+                before = totals.get(label, {})
+                totals[label] = {name: count + before.get(name, 0) for name, count in record.items()}
+        return totals
+
+    def state(self) -> dict[str, Any]:
+        """All but the snapshots' weights, as JSON."""
+        return {
+            "history": self.history,
+            "recent_wins": list(self._recent_wins),
+            "snapshots_due": self._snapshots_due,
+            "snapshots": [snapshot.agent.name for snapshot in self.pool.snapshots],
+            "records": [[member.points, member.games] for member in self.pool.members()],
+            "random": self._random.bit_generator.state,
+        }
+
+    def restore(self, state: dict[str, Any], load_snapshot: Callable[[str], Agent]) -> None:
+        self.history = state["history"]
+        self._recent_wins = deque(state["recent_wins"], self.stage.window)
+        self._snapshots_due = state["snapshots_due"]
+        self.pool.snapshots = [Opponent(load_snapshot(name), POOL) for name in state["snapshots"]]
+        for member, record in zip(self.pool.members(), state["records"], strict=True):
+            member.points, member.games = record
+        self._random.bit_generator.state = state["random"]
+
+    def _stage_is_over(self, share: float) -> bool:
+        stage, recent = self.stage, self._recent_wins
+        if len(self.history) == len(self._schedule.stages):
+            return False
+        if stage.until is not None and share >= stage.until:
+            return True
+        return stage.win_rate is not None and len(recent) == stage.window and np.mean(recent).item() >= stage.win_rate
+
+    def _enter_next_stage(self, steps: int) -> None:
+        stage = self._schedule.stages[len(self.history)]
+        name = stage.name or f"stage {len(self.history) + 1}"
+        self.history.append({"name": name, "start_step": steps, "opponents": {}})
+        self._recent_wins = deque(maxlen=stage.window)

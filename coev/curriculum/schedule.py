@@ -1,0 +1,66 @@
+"""A curriculum as data. docs/curriculum.md describes the format."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from coev.support.settings import AnyCase, Count, NonNegative, Settings, Share
+
+POOL, SELF = "pool", "self"
+
+
+class Stage(Settings):
+    name: str = ""
+    opponents: dict[str, NonNegative]
+    """Relative weights of `pool`, `self` and any agents, `random` among them."""
+    until: Annotated[Share, Field(gt=0)] | None = None
+    """The share of the budget at which the stage ends."""
+    win_rate: Annotated[Share, Field(gt=0)] | None = None
+    """The stage ends early once the learner wins this share of `window` games in a row."""
+    window: Annotated[Count, Field(le=1_000_000)] = 1000
+
+    @field_validator("opponents")
+    @classmethod
+    def _tidy_opponents(cls, opponents: dict[str, float]) -> dict[str, float]:
+        if not any(opponents.values()):
+            raise ValueError("give at least one opponent a weight above zero")
+        # Other names keep their case, since they may be paths.
+        tidy = {name.lower() if name.lower() in (POOL, SELF, "random") else name: w for name, w in opponents.items()}
+        if len(tidy) < len(opponents):
+            raise ValueError("an opponent is given twice")
+        return tidy
+
+
+class PoolSettings(Settings):
+    size: Annotated[Count, Field(le=1000)] = 10
+    """The most snapshots kept. The oldest leaves first; seed models stay, and are not counted."""
+    sampling: Annotated[Literal["uniform", "recent", "pfsp"], AnyCase] = "recent"
+    snapshot_every: Annotated[Share, Field(gt=0)] = 0.05
+    """As a share of the budget."""
+    active: Count = 2
+    """How many are drawn for each rollout. Each costs one forward pass a move."""
+
+
+class Schedule(Settings):
+    format: Literal["coev-schedule/1"] = "coev-schedule/1"
+    stages: Annotated[tuple[Stage, ...], Field(min_length=1)]
+    pool: PoolSettings = PoolSettings()
+    sample: bool = False
+    """Whether `self` and the snapshots draw moves from their policy, and do not play their best."""
+
+    @model_validator(mode="after")
+    def _stages_follow_on(self) -> Self:
+        *earlier, last = self.stages
+        for number, stage in enumerate(earlier, start=1):
+            if stage.until is None and stage.win_rate is None:
+                raise ValueError(f"stage {number} never ends; give it `until` or `win_rate`")
+        if last.until not in (None, 1) or last.win_rate is not None:
+            raise ValueError("the last stage runs to the end, so it takes no `until` or `win_rate`")
+        ends = [stage.until for stage in earlier if stage.until is not None]
+        if ends != sorted(set(ends)) or 1 in ends:
+            raise ValueError(f"`until` must rise from stage to stage and stay below 1, but it goes {ends}")
+        return self
+
+    def named_opponents(self) -> list[str]:
+        names: dict[str, Any] = {name: None for stage in self.stages for name in stage.opponents}
+        return [name for name in names if name not in (POOL, SELF)]

@@ -1,0 +1,1 @@
+"""Games: the batched interface, compiled Gin Rummy, and adapters for other games."""

@@ -1,0 +1,1 @@
+"""Short, complete programs. Run one with `python -m coev.examples.NAME`."""

@@ -1,0 +1,1 @@
+"""Names and specs to agents, and the entry points that take them."""

@@ -1,0 +1,93 @@
+"""Names, specs and paths to agents."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from coev.agents.base import Agent
+from coev.agents.function import FunctionAgent
+from coev.agents.gold import GoldAgent, GoldOptions
+from coev.agents.simple import SimpleAgent
+from coev.agents.uniform import RandomAgent
+from coev.envs.base import Game
+from coev.envs.registry import GameSpec, load_game
+from coev.support.errors import CoevError, unknown
+from coev.support.settings import Settings, split_spec
+
+AgentSpec: TypeAlias = str | os.PathLike[str] | Agent | Callable[[Any], int]
+
+MODEL_FILE = "model.safetensors"  # The agent of a run folder.
+_SHIPPED = Path(__file__).parent / "shipped"
+
+
+class NetworkOptions(Settings):
+    sample: bool = False
+
+
+# Each name, with its options and how to build it from them for a game.
+_BUILT_IN: dict[str, tuple[type[Settings], Callable[[Any, Game], Agent]]] = {
+    "random": (Settings, lambda options, game: RandomAgent()),
+    "gold": (GoldOptions, lambda options, game: GoldAgent(options)),
+    "simple": (Settings, lambda options, game: SimpleAgent()),
+}
+
+
+def shipped_agents(game: Game) -> dict[str, Path]:
+    """The networks that come with coev for `game`."""
+    files = sorted(_SHIPPED.glob("*/*.safetensors"))
+    return {path.stem: path for path in files if path.parent.name == game.name}
+
+
+def load_agent(spec: AgentSpec, game: GameSpec = "gin") -> Agent:
+    """The agent that `spec` names, checked to be able to play `game`.
+
+    `spec` is a name with any options (`gold:knock_threshold=5`), a run folder, a checkpoint file, or a
+    function from one observation to an action. A name wins over a folder of that name: write `./gold`.
+    """
+    rules = load_game(game)
+    if isinstance(spec, Agent):
+        agent = spec
+    elif isinstance(spec, os.PathLike):
+        agent = _load_network(Path(spec), rules, str(spec), {})
+    elif isinstance(spec, str):
+        agent = _from_text(spec, rules)
+    elif callable(spec):
+        agent = FunctionAgent(spec)
+    else:
+        raise CoevError(f"an agent is a name, a path or a function of one observation, not {spec!r}")
+    agent.check(rules)
+    return agent
+
+
+def _from_text(spec: str, game: Game) -> Agent:
+    # Folders that sweeps make can have "=" and ":" in their names.
+    name, options = (spec, {}) if os.path.exists(spec) else split_spec(spec)  # noqa: PTH110 (Path's can raise)
+    word, shipped = name.lower(), shipped_agents(game)
+    label = word + spec.strip()[len(name) :]
+    if word in _BUILT_IN:
+        settings, build = _BUILT_IN[word]
+        agent = build(settings.parse(options, word), game)
+        agent.name = label
+        return agent
+    if word in shipped:
+        return _load_network(shipped[word], game, label, options)
+    if os.sep in name or Path(name).suffix or (name and Path(name).exists()):
+        return _load_network(Path(name), game, spec, options)
+    if any(path.stem == word for path in _SHIPPED.glob("*/*.safetensors")):
+        raise CoevError(f"no {word} is shipped for {game.name}; train one, and give its run folder")
+    raise unknown("agent", name, [*_BUILT_IN, *shipped])
+
+
+def _load_network(path: Path, game: Game, label: str, options: dict[str, str]) -> Agent:
+    sample = NetworkOptions.parse(options, label).sample
+    path = path.expanduser()
+    if not path.exists():
+        raise CoevError(f"{path}: no such run folder or checkpoint")
+    if path.is_dir():
+        if not (path / MODEL_FILE).exists():
+            raise CoevError(f"{path}: holds no {MODEL_FILE}, so it is not the folder of a finished run")
+        path /= MODEL_FILE
+    from coev.agents.checkpoint import load_checkpoint  # Brings in torch, which other agents do without.
+
+    return load_checkpoint(path, game, label, sample)

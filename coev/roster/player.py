@@ -1,0 +1,46 @@
+"""`make_player`: one of our agents in one seat of anybody's environment."""
+
+from typing import Any
+
+import numpy as np
+
+from coev.agents.base import Agent
+from coev.envs.base import Game
+from coev.envs.registry import GameSpec, load_game
+from coev.roster.loading import AgentSpec, load_agent
+from coev.support.errors import CoevError
+from coev.support.seeds import Stream, choice_keys
+
+
+class Player:
+    """Call `reset` before each game, and `act` each time that this seat is to move."""
+
+    def __init__(self, agent: Agent, game: Game, seed: int) -> None:
+        self._agent = agent.fork()
+        self._game = game
+        self._seed = seed
+        self._games = 0
+        self.reset()
+
+    def reset(self) -> None:
+        self._games += 1
+        self._key = choice_keys(Stream.PLAY, self._seed, np.array([self._games]))
+        self._observer = self._game.observer()
+        self._turns = 0
+
+    def act(self, observation: Any) -> int:
+        """`observation` is what the game's PettingZoo env shows, action mask included."""
+        view = self._observer.view(observation, self._key)
+        if isinstance(view, int):
+            return view
+        self._turns += 1
+        view.moves = np.array([self._turns])  # Fresh dice at every turn, whatever the observer can count.
+        return int(self._agent.act(view)[0])
+
+
+def make_player(agent: AgentSpec, game: GameSpec = "gin", seed: int = 0) -> Player:
+    """An agent that needs the history of the game rebuilds it from the observations that it is shown."""
+    if not 0 <= seed < 2**63:
+        raise CoevError(f"the seed must be from 0 to 2**63 - 1, not {seed}")
+    rules = load_game(game)
+    return Player(load_agent(agent, rules), rules, seed)

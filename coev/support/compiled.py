@@ -1,0 +1,65 @@
+"""The one way that coev compiles a function: cached on disk, with the GIL released."""
+
+import hashlib
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import intrinsic
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_INSTALL = Path(__file__).parents[2]
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, into the user's cache folder or NUMBA_CACHE_DIR.
+
+    numba checks only the kernel's own file for edits, though it bakes in the functions and constants
+    of others. Naming the cache folder after all of them keeps stale code from running.
+    """
+    chosen = numba.config.CACHE_DIR
+    root = Path(chosen) if chosen else user_cache_path("coev")
+    numba.config.CACHE_DIR = str(root / "kernels" / _source_digest(function.__module__))
+    try:
+        compiled = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    finally:
+        numba.config.CACHE_DIR = chosen
+    # Left alone, numba compiles a kernel anew for every constant and integer width that it is called with.
+    resolve = compiled.get_call_template
+    compiled.get_call_template = lambda args, keywords: resolve(tuple(map(_widened, args)), keywords)
+    return cast(Function, compiled)
+
+
+def _widened(argument: Any) -> Any:
+    plain = numba.types.unliteral(argument)
+    return numba.int64 if plain in numba.types.signed_domain else plain
+
+
+@contextmanager
+def stopwatch() -> Iterator[Callable[[], float]]:
+    """Gives a function that reads the seconds so far, less those spent compiling kernels or loading them."""
+    with event.install_listener("numba:compiler_lock", event.TimingListener()) as compiling:
+        started = time.perf_counter()
+        yield lambda: time.perf_counter() - started - (compiling.duration if compiling.done else 0)
+
+
+@cache
+def _source_digest(module: str) -> str:
+    """A digest of a module and, through their own digests, of the coev modules that it imports."""
+    source = _INSTALL.joinpath(*module.split(".")).with_suffix(".py").read_text(encoding="utf-8")
+    imported = re.findall(r"^from (coev[\w.]+) import", source, flags=re.MULTILINE)
+    return hashlib.sha256("".join([source, *map(_source_digest, imported)]).encode()).hexdigest()[:16]
+
+
+@intrinsic
+def count_ones(typing_context: Any, bits: Any) -> Any:
+    """The processor's population count. For use inside kernels."""
+    return numba.int64(numba.int64), lambda context, builder, signature, args: builder.ctpop(args[0])

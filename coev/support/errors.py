@@ -1,0 +1,20 @@
+"""Errors that a user can mend. The command line prints them without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class CoevError(ValueError):
+    """Bad input. The message names the thing, the cause and the way out."""
+
+
+class IllegalActionError(CoevError):
+    """A move that the rules forbid. The game is left as it was."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> CoevError:
+    """The error for a name that is not among `known`, with the nearest one that is."""
+    names = list(known)
+    close = get_close_matches(name, names, n=1)
+    hint = f'did you mean "{close[0]}"?' if close else f"choose from: {', '.join(names) or 'none'}"
+    return CoevError(f'unknown {kind} "{name}"; {hint}')

@@ -1,0 +1,64 @@
+"""Atomic writes, and reads whose errors name the file."""
+
+import json
+import os
+import tomllib
+import uuid
+from pathlib import Path
+from typing import Any
+
+from coev.support.errors import CoevError
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    """A reader, or a crash at any moment, finds the old file or the new one and never a part."""
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
+    try:
+        with draft.open("wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_json(path: Path, data: Any) -> None:
+    write_atomically(path, json.dumps(data, indent=1, allow_nan=False) + "\n")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(_read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise CoevError(f"{path}: not valid TOML: {error}") from None
+
+
+def read_json(path: Path, expected_format: str) -> dict[str, Any]:
+    """A stored JSON object whose `format` field is `expected_format`."""
+    try:
+        data = json.loads(_read_text(path))
+    except json.JSONDecodeError as error:
+        raise CoevError(f"{path}: not valid JSON: {error}") from None
+    check_format(path, data, expected_format)
+    return data
+
+
+def check_format(path: Path, data: Any, expected: str) -> None:
+    """Formats are named `kind/version`, such as `coev-result/1`."""
+    found = data.get("format") if isinstance(data, dict) else None
+    if found == expected:
+        return
+    kind = expected.partition("/")[0]
+    if isinstance(found, str) and found.partition("/")[0] == kind:
+        raise CoevError(f"{path}: its format is {found} and this release reads {expected}; upgrade coev")
+    raise CoevError(f"{path}: not a {kind} file")
+
+
+def _read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise CoevError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise CoevError(f"{path}: {error.strerror}") from None

@@ -1,0 +1,47 @@
+"""What produced a result: package versions, the commit and the machine."""
+
+import os
+import platform
+import re
+import subprocess
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+_PACKAGES = ("coev", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib", "pettingzoo")
+
+
+def available_cores() -> int:
+    """The cores that this process may use, which under SLURM are fewer than the node has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def provenance() -> dict[str, Any]:
+    return {
+        "versions": {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}},
+        "commit": _commit(),
+        "machine": {"system": platform.system(), "processor": _processor(), "cores": available_cores()},
+    }
+
+
+def _commit() -> str | None:
+    """The commit of coev's own checkout, marked if the library has edits. An installed wheel has none."""
+    package = Path(__file__).parents[1]
+    if not (package.parent / ".git").exists():
+        return None
+
+    def git(*words: str) -> str:
+        return subprocess.run(["git", *words], cwd=package, capture_output=True, text=True).stdout.strip()
+
+    try:
+        head = git("rev-parse", "--short=12", "HEAD")
+        edited = git("--no-optional-locks", "status", "--porcelain", ".")
+    except FileNotFoundError:  # Compute nodes often have no git.
+        return None
+    return (f"{head}+edits" if edited else head) or None
+
+
+def _processor() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    return named[1] if named else platform.machine()

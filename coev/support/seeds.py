@@ -1,0 +1,64 @@
+"""Counter-based random streams (SplitMix64; Steele, Lea and Flood, 2014).
+
+A draw is a function of a seed and an index alone, so no result depends on batch size or thread count.
+"""
+
+from enum import IntEnum
+
+import numpy as np
+
+from coev.support.arrays import Floats, Ints, Seeds
+from coev.support.compiled import kernel
+
+
+class Stream(IntEnum):
+    """What seeds are drawn for. Streams share nothing, whatever seed each is given."""
+
+    TRAINING = 1
+    SELECTION = 2
+    GRADING = 3
+    PLAY = 4
+
+
+@kernel
+def draw(seed: np.uint64 | int, index: int) -> np.uint64:
+    """64 random bits: element `index` of the stream that `seed` names."""
+    bits = np.uint64(seed) + np.uint64(index + 1) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@kernel
+def below(bits: np.uint64, limit: int) -> np.int64:
+    """Random bits as an integer in [0, limit)."""
+    return np.int64(((bits >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32))
+
+
+@kernel
+def _draw_each(seeds: Seeds, indices: Ints) -> Seeds:
+    bits = np.empty(len(seeds), np.uint64)
+    for i in range(len(seeds)):
+        bits[i] = draw(seeds[i], indices[i])
+    return bits
+
+
+def draws(seeds: Seeds | int, indices: Ints | int) -> Seeds:
+    """`draw` over arrays, which broadcast against each other."""
+    pair = np.broadcast_arrays(np.atleast_1d(np.asarray(seeds, np.uint64)), np.asarray(indices, np.int64))
+    return _draw_each(pair[0].copy(), pair[1].copy())
+
+
+def as_uniform(bits: Seeds) -> Floats:
+    """Random bits as numbers in [0, 1)."""
+    return (bits >> np.uint64(11)) * 2.0**-53
+
+
+def deal_seeds(stream: Stream, seed: int, deals: Ints) -> Seeds:
+    """The seeds of the numbered deals. They fix all that chance does in a game."""
+    return draws(draws(draws(seed, int(stream)), 0), deals)
+
+
+def choice_keys(stream: Stream, seed: int, games: Ints) -> Seeds:
+    """The keys of the numbered games. They fix the players' own dice, and say nothing of the deal."""
+    return draws(draws(draws(seed, int(stream)), 1), games)

@@ -1,0 +1,106 @@
+"""The base of every typed table of settings, and the `name:key=value,...` syntax for naming one."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from coev.support.errors import CoevError, unknown
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"expected a number, not {str(value).lower()}")
+    if isinstance(value, str) and re.fullmatch(r"[\d.]+[eE]\+?\d+", value.strip()):
+        return float(value)  # So that "2e6" is a count.
+    return value
+
+
+def _word(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+AnyCase = BeforeValidator(_word)
+Number = Annotated[float, BeforeValidator(_number)]
+Whole = Annotated[int, Field(ge=0), BeforeValidator(_number)]
+Count = Annotated[int, Field(ge=1), BeforeValidator(_number)]
+Seed = Annotated[Whole, Field(lt=2**63)]
+Share = Annotated[Number, Field(ge=0, le=1)]
+Positive = Annotated[Number, Field(gt=0)]
+NonNegative = Annotated[Number, Field(ge=0)]
+
+
+class Settings(BaseModel):
+    """Immutable. Field names may come in any letter case; an unknown one is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_table(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        table = lower_keys(data)
+        for name in table:
+            if name not in cls.model_fields:
+                raise unknown("field", name, cls.model_fields)
+        return cls._with_defaults(table)
+
+    @classmethod
+    def _with_defaults(cls, table: dict[str, Any]) -> dict[str, Any]:
+        """A hook for defaults that depend on other fields."""
+        return table
+
+    @classmethod
+    def parse(cls, data: Mapping[str, Any], source: object = None) -> Self:
+        """Validate `data`. The first fault becomes a one-line error that starts with `source`."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            raise CoevError(f"{source}: {explain(error)}" if source else explain(error)) from None
+
+
+def explain(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    field = ".".join(str(part + 1 if isinstance(part, int) else part) for part in fault["loc"])
+    if fault["type"] == "value_error":
+        cause = str(fault["ctx"]["error"])
+    elif fault["type"] == "missing":
+        cause = "this field is required"
+    else:
+        cause = f"{fault['msg'][0].lower()}{fault['msg'][1:]}, not {fault['input']!r}"
+    return f"{field}: {cause}" if field else cause
+
+
+def lower_keys(table: Mapping[str, Any]) -> dict[str, Any]:
+    lowered: dict[str, Any] = {}
+    for key, value in table.items():
+        name = _word(key)
+        if name in lowered:
+            raise CoevError(f'"{name}" is given twice')
+        lowered[name] = value
+    return lowered
+
+
+def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`base` with `changes` laid over it. Tables merge field by field; anything else is replaced."""
+    merged = lower_keys(base)
+    for name, value in lower_keys(changes).items():
+        both_tables = isinstance(value, Mapping) and isinstance(merged.get(name), Mapping)
+        merged[name] = overlay(merged[name], value) if both_tables else value
+    return merged
+
+
+def split_spec(spec: str) -> tuple[str, dict[str, str]]:
+    """`"gold:knock_threshold=5"` gives `("gold", {"knock_threshold": "5"})`."""
+    match = re.fullmatch(r"(.*?):(\s*\w+\s*=.*)", spec.strip())
+    if not match:
+        return spec.strip(), {}
+    options: dict[str, str] = {}
+    for option in match[2].split(","):
+        key, equals, value = (part.strip() for part in option.partition("="))
+        if not equals or key in options:
+            raise CoevError(f'{spec}: write each option once, as key=value; found "{option}"')
+        options[key] = value
+    return match[1], options

@@ -1,0 +1,1 @@
+"""Training: the config, the VecEnv, the masked learners, and the run folder."""

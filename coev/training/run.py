@@ -1,0 +1,168 @@
+"""One run in memory: the learner, its opponents, its curve and best weights, and all of that on disk."""
+
+import copy
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3.common.callbacks import ConvertCallback
+
+from coev.agents.base import Agent
+from coev.agents.checkpoint import read_tensors, write_tensors
+from coev.agents.networks import build_network
+from coev.agents.neural import NetworkAgent
+from coev.arena.contest import Terms, contest
+from coev.arena.evaluation import Evaluation
+from coev.curriculum.matchmaker import Matchmaker
+from coev.envs.base import Batch
+from coev.support.errors import CoevError
+from coev.support.seeds import Stream
+from coev.training.config import CoevConfig
+from coev.training.learners import make_learner
+from coev.training.lineup import Lineup
+from coev.training.result import CurvePoint, Progress
+from coev.training.rewards import Paymaster
+from coev.training.signals import StopRequest
+from coev.training.vec_env import CurriculumVecEnv
+
+_STATE_FORMAT = "coev-state/1"
+
+
+class Run:
+    def __init__(self, config: CoevConfig, lineup: Lineup, batch: Batch, threads: int, device: torch.device) -> None:
+        self.config = config
+        self.lineup = lineup
+        self.threads = threads
+        self.rollout = config.n_envs * config.n_steps
+        self.budget = -(-config.total_steps // self.rollout) * self.rollout
+        self.steps = 0
+        self.curve: list[CurvePoint] = []
+        self.resumed_at: list[int] = []
+        self._started = time.perf_counter()
+
+        self._seed_libraries()
+        game, encoder = lineup.game, lineup.encoder
+        network = build_network(config.network, encoder.size, encoder.num_choices).to(device)
+        if lineup.warm_start:
+            network.load_state_dict(lineup.warm_start.network.state_dict())
+        self.agent = NetworkAgent("learner", network, game, config.eval_sample)
+        self.best = self.agent.frozen("learner")
+        itself = NetworkAgent("self", network, game, config.curriculum.sample)
+        self.matchmaker = Matchmaker(config.curriculum, itself, lineup.opponents, lineup.seed_models, config.seed)
+        paymaster = partial(Paymaster, config.reward, config.gamma, config.reward_transform)
+        self.env = CurriculumVecEnv(game, batch, encoder, self.matchmaker, paymaster, config.seed)
+        self.learner = make_learner(config, self.env, network, self._learning_rate, device)
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._started
+
+    def start_clock(self, seconds: float = 0.0) -> None:
+        self._started = time.perf_counter() - seconds
+
+    def progress(self) -> Progress:
+        return Progress(
+            steps=self.steps,
+            total_steps=self.budget,
+            seconds=self.seconds,
+            stage=self.matchmaker.history[-1]["name"],
+            latest=self.curve[-1] if self.curve else None,
+        )
+
+    def update(self, stop: StopRequest) -> None:
+        """One rollout and one update, and a point of the curve if one is due. A stop drops the rollout."""
+        self.matchmaker.begin_rollout(self.steps, self.budget)
+        self._seed_libraries()
+        abandoned = False
+
+        def carry_on(*_: Any) -> bool:
+            nonlocal abandoned
+            abandoned = stop.received is not None
+            return not abandoned
+
+        self.learner.learn(self.rollout, ConvertCallback(carry_on), reset_num_timesteps=False)
+        if abandoned:
+            return
+        if not all(weights.isfinite().all() for weights in self.agent.network.parameters()):
+            raise CoevError(f"training diverged after {self.steps:,} steps; lower learning_rate or the rewards")
+        points_before = self.steps * self.config.curve_points // self.budget
+        self.steps += self.rollout
+        if self.steps * self.config.curve_points // self.budget > points_before:
+            self.add_curve_point()
+
+    def add_curve_point(self) -> None:
+        grade = self.grade(self.agent, self.lineup.benchmark, self.config.selection_games, Stream.SELECTION)
+        scores = grade.model_dump(include={"games", "win_rate", "ci95", "mean_return"})
+        self.curve.append(CurvePoint(steps=self.steps, seconds=self.seconds, stage=self.progress().stage, **scores))
+        if self.kept_point() is self.curve[-1]:
+            self.best = self.agent.frozen("learner")
+
+    def kept_point(self) -> CurvePoint:
+        if not self.config.keep_best:
+            return self.curve[-1]
+        return max(self.curve, key=lambda point: (getattr(point, self.config.select_by), point.steps))
+
+    def grade(self, agent: Agent, opponent: Agent, games: int, stream: Stream) -> Evaluation:
+        config = self.config
+        terms = Terms(games=games, seed=config.eval_seed, threads=self.threads, openings=config.eval_openings)
+        return contest(self.lineup.game, agent, opponent, terms, stream)
+
+    def save(self, path: Path) -> None:
+        """Games in play are not saved. A resumed run starts new ones, further along the deal stream."""
+        agents = {"learner": self.agent, "best": self.best}
+        agents |= {snapshot.agent.name: snapshot.agent for snapshot in self.matchmaker.pool.snapshots}  # type: ignore[misc]
+        groups = {name: agent.network.state_dict() for name, agent in agents.items()}
+        groups |= {f"adam {index}": state for index, state in self._optimiser().state_dict()["state"].items()}
+        header = {
+            "format": _STATE_FORMAT,
+            "features_version": self.lineup.encoder.version,
+            "steps": self.steps,
+            "seconds": self.seconds,
+            "deals": self.env.deals,
+            "games_without_a_move": self.env.games_without_a_move,
+            "curve": [point.model_dump() for point in self.curve],
+            "resumed_at": self.resumed_at,
+            "matchmaker": self.matchmaker.state(),
+        }
+        tensors = {f"{group}/{name}": tensor for group, table in groups.items() for name, tensor in table.items()}
+        write_tensors(path, tensors, header)
+
+    def restore(self, path: Path) -> None:
+        tensors, header = read_tensors(path, _STATE_FORMAT)
+        groups: dict[str, dict[str, torch.Tensor]] = {}
+        for key, tensor in tensors.items():
+            group, _, name = key.partition("/")
+            groups.setdefault(group, {})[name] = tensor
+
+        def load_snapshot(name: str) -> Agent:
+            network = copy.deepcopy(self.agent.network)
+            network.load_state_dict(groups[name])
+            return NetworkAgent(name, network, self.lineup.game, self.config.curriculum.sample)
+
+        self.agent.network.load_state_dict(groups["learner"])
+        self.best.network.load_state_dict(groups["best"])
+        moments = {int(name.split()[1]): state for name, state in groups.items() if name.startswith("adam ")}
+        self._optimiser().load_state_dict(self._optimiser().state_dict() | {"state": moments})
+        self.matchmaker.restore(header["matchmaker"], load_snapshot)
+        self.steps = header["steps"]
+        self.env.deals = header["deals"]
+        self.env.games_without_a_move = header["games_without_a_move"]
+        self.curve = [CurvePoint(**point) for point in header["curve"]]
+        self.resumed_at = [*header["resumed_at"], self.steps]
+        self.start_clock(header["seconds"])
+
+    def _optimiser(self) -> torch.optim.Optimizer:
+        return self.learner.policy.optimizer
+
+    def _learning_rate(self) -> float:
+        left = 1 - self.steps / self.budget if self.config.lr_schedule == "linear" else 1
+        return self.config.learning_rate * left
+
+    def _seed_libraries(self) -> None:
+        """stable-baselines3 draws from the global generators. Seeding each update leaves no state to save."""
+        for_torch, for_numpy = np.random.SeedSequence([self.config.seed, self.steps]).generate_state(2).tolist()
+        torch.manual_seed(for_torch)
+        np.random.seed(for_numpy)
