@@ -58,7 +58,7 @@ class Paymaster:
         self._batch = batch
         self._seats = seats
         self._rows = np.arange(len(seats))
-        self._paid = np.zeros(len(seats))
+        self._paid: Floats = np.zeros(len(seats))
         self._deadwood = np.zeros(len(seats))
         self._follows_deadwood = bool(reward.deadwood or reward.shaping)
 

@@ -5,6 +5,7 @@ card of a Python set, so the same answer needs sets of the same hashes, filled i
 """
 
 from itertools import combinations
+from typing import Any
 
 from coev.envs.gin_rummy.cards import RANKS
 
@@ -12,7 +13,7 @@ from coev.envs.gin_rummy.cards import RANKS
 def dropped_on_gin(hand: list[int]) -> int:
     """`hand` holds eleven card ids, in the order in which they were received."""
     hashes = {card: card % 13 + 100 * (card // 13) for card in hand}
-    melds = [frozenset(hashes[card] for card in meld) for meld in _runs(hand) + _sets(hand)]
+    melds: list[Any] = [frozenset(hashes[card] for card in meld) for meld in _runs(hand) + _sets(hand)]
     # RLCard nests three loops, which visits the arrangements in this order.
     arrangements = sorted(picks for size in (1, 2, 3) for picks in combinations(range(len(melds)), size))
     spare: set[int] = set()

@@ -50,7 +50,7 @@ def _mark(row: Floats | Bools, start: int, bits: int) -> None:
 def _masks(sights: Records) -> Bools:
     masks = np.zeros((len(sights), NUM_ACTIONS), np.bool_)
     for i, sight in enumerate(sights):
-        _mark(masks[i], 0, np.int64(sight.can_plain))
+        _mark(masks[i], 0, sight.can_plain)
         _mark(masks[i], DISCARD, sight.can_discard)
         _mark(masks[i], KNOCK, sight.can_knock)
     return masks
