@@ -29,9 +29,7 @@ def kernel(function: Function) -> Function:
     root = Path(chosen) if chosen else user_cache_path("coev")
     numba.config.CACHE_DIR = str(root / "kernels" / _source_digest(function.__module__))
     try:
-        compiled = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, forceinline=True)(
-            function
-        )
+        compiled = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     finally:
         numba.config.CACHE_DIR = chosen
     # Left alone, numba compiles a kernel anew for every constant and integer width that it is called with.

@@ -28,7 +28,7 @@ _ANY_GAME: dict[str, Any] = {
 }
 
 _GIN: dict[str, Any] = {
-    "total_steps": 3_000_000,
+    "total_steps": 1_500_000,
     "network": {"kind": "scorer"},
     "reward": {"win": 1, "loss": -1, "draw": 0, "shaping": 0.04},
     "curriculum": {

@@ -19,6 +19,7 @@ from coev.arena.evaluation import Evaluation
 from coev.curriculum.matchmaker import Matchmaker
 from coev.envs.base import Batch
 from coev.support.errors import CoevError
+from coev.support.provenance import provenance
 from coev.support.seeds import Stream
 from coev.training.config import CoevConfig
 from coev.training.learners import make_learner
@@ -41,6 +42,7 @@ class Run:
         self.steps = 0
         self.curve: list[CurvePoint] = []
         self.resumed_at: list[int] = []
+        self.provenance = provenance()  # Now, since the checkout may move on during a long run.
         self._started = time.perf_counter()
 
         self._seed_libraries()

@@ -10,7 +10,7 @@ from coev.agents.checkpoint import save_agent
 from coev.agents.uniform import RandomAgent
 from coev.support.errors import CoevError
 from coev.support.files import write_json
-from coev.support.provenance import available_cores, provenance
+from coev.support.provenance import available_cores
 from coev.support.seeds import Stream
 from coev.support.threads import torch_threads
 from coev.training.config import CoevConfig
@@ -100,7 +100,7 @@ def _finish(run: Run, folder: RunFolder, device: torch.device) -> None:
         opponents=played,
         stages=run.matchmaker.history,
         games_without_a_move=run.env.games_without_a_move,
-        **provenance(),
+        **run.provenance,
     )
     training = {"config": essentials(config), "opponents": played}
     save_agent(folder.model, run.best, training | {"steps": kept_steps})
