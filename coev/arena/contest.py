@@ -8,8 +8,8 @@ from pydantic import Field
 
 from coev.agents.base import Agent, take_turn
 from coev.agents.uniform import RandomAgent
-from coev.arena.evaluation import Evaluation, summarise
-from coev.envs.base import DRAW, LOSS, OVER, WIN, Batch, Game
+from coev.arena.evaluation import Evaluation, outcome_tallies, summarise
+from coev.envs.base import OVER, Batch, Game
 from coev.support.arrays import Floats, Ints, Seeds
 from coev.support.compiled import stopwatch
 from coev.support.seeds import Stream, choice_keys, deal_seeds, draws
@@ -83,16 +83,9 @@ def _play_deals(game: Game, agent: Agent, opponent: Agent, deals: Ints, terms: T
             take_turn(agent, batch, live.compress(mine))
             take_turn(opponent, batch, live.compress(~mine))
 
-        outcomes = batch.outcomes[rows, seats]
-        per_game = {
-            "win_rate": outcomes == WIN,
-            "loss_rate": outcomes == LOSS,
-            "draw_rate": outcomes == DRAW,
-            "truncated_rate": batch.truncated,
-            "win_margin": outcomes,
-            "mean_return": batch.returns[rows, seats],
-            "mean_length": batch.moves,
-        }
+        per_game = outcome_tallies(
+            batch.outcomes[rows, seats], batch.truncated, batch.returns[rows, seats], batch.moves
+        )
         by_deal = [
             {name: np.add.reduceat(value, rows[:: game.num_seats], dtype=float) for name, value in table.items()}
             for table in (per_game, batch.tallies(rows, seats))

@@ -6,7 +6,8 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from coev.arena.intervals import Interval, mean_interval, rate_interval
-from coev.support.arrays import Floats, Seeds
+from coev.envs.base import DRAW, LOSS, WIN
+from coev.support.arrays import Bools, Floats, Ints, Seeds
 
 
 class Evaluation(BaseModel):
@@ -20,7 +21,7 @@ class Evaluation(BaseModel):
     game: str
     rules: dict[str, Any]
     seed: int
-    openings: int
+    openings: int = 0
     games: int
     distinct_games: int
     win_rate: float
@@ -59,6 +60,19 @@ class Evaluation(BaseModel):
             bounds = f"{interval[0]:{style}} to {interval[1]:{style}}" if interval else "too few deals for an interval"
             lines.append(f"{name.replace('_', ' '):<22}{getattr(self, name):>9{style}}   {bounds}")
         return "\n".join(lines)
+
+
+def outcome_tallies(outcomes: Ints, truncated: Bools, returns: Floats, moves: Ints) -> dict[str, Any]:
+    """What is averaged in every game, from arrays of (games,)."""
+    return {
+        "win_rate": outcomes == WIN,
+        "loss_rate": outcomes == LOSS,
+        "draw_rate": outcomes == DRAW,
+        "truncated_rate": truncated,
+        "win_margin": outcomes,
+        "mean_return": returns,
+        "mean_length": moves,
+    }
 
 
 def summarise(per_game: dict[str, Floats], per_hand: dict[str, Floats], traces: Seeds) -> dict[str, Any]:

@@ -16,6 +16,7 @@ class Player:
     """Call `reset` before each game, and `act` each time that this seat is to move."""
 
     def __init__(self, agent: Agent, game: Game, seed: int) -> None:
+        self.name = agent.name
         self._agent = agent.fork()
         self._game = game
         self._seed = seed

@@ -3,10 +3,14 @@
 import os
 import platform
 import re
+import shlex
 import subprocess
+import sys
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+from coev.support.files import write_json
 
 _PACKAGES = ("coev", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib", "pettingzoo")
 
@@ -22,6 +26,13 @@ def provenance() -> dict[str, Any]:
         "commit": _commit(),
         "machine": {"system": platform.system(), "processor": _processor(), "cores": available_cores()},
     }
+
+
+def save_measurement(path: Path, measured: dict[str, Any]) -> None:
+    """Store what a bench script measured, beside the command that did it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    command = shlex.join(["python", os.path.relpath(sys.argv[0]), *sys.argv[1:]])
+    write_json(path, {"format": "coev-measurement/1", "command": command, **measured, **provenance()})
 
 
 def _commit() -> str | None:

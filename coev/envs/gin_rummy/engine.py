@@ -13,7 +13,7 @@ from coev.envs.gin_rummy.actions import (
     TAKE_DISCARD,
 )
 from coev.envs.gin_rummy.cards import NO_CARD, Cards, lowest, only
-from coev.envs.gin_rummy.melds import best_lay_off, deadwood, deadwood_after_discard
+from coev.envs.gin_rummy.melds import arrange, best_lay_off, deadwood, deadwood_after_discard
 from coev.envs.gin_rummy.rules import WALL
 from coev.envs.gin_rummy.state import (
     DEAD,
@@ -260,7 +260,8 @@ def _score_points(hand: Record, rules: Record) -> None:
     if hand.ending == GINNED:
         points = rules.gin_bonus + deadwood(defender)
     else:
-        points = deadwood(defender & ~best_lay_off(defender, knocker)) - deadwood(knocker)
+        sets, runs = arrange(knocker)
+        points = deadwood(defender & ~best_lay_off(defender, sets, runs)) - deadwood(knocker)
         if points == 0 and not rules.tie_undercuts:
             hand.ending = TIED
             return

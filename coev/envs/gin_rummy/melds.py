@@ -144,7 +144,7 @@ def arrange(hand: Cards) -> tuple[Cards, Cards]:
 
 
 @kernel
-def laid_on_runs(runs: Cards, cards: Cards) -> Cards:
+def _laid_on_runs(runs: Cards, cards: Cards) -> Cards:
     """Those of `cards` that extend `runs`, directly or through a chain of one another."""
     reached, before = runs, 0
     while reached != before:
@@ -155,13 +155,12 @@ def laid_on_runs(runs: Cards, cards: Cards) -> Cards:
 
 @kernel
 def _layable(sets: Cards, runs: Cards, cards: Cards) -> Cards:
-    return laid_on_runs(runs, cards) | cards & _ranks_held_thrice(sets) * ACES
+    return _laid_on_runs(runs, cards) | cards & _ranks_held_thrice(sets) * ACES
 
 
 @kernel
-def best_lay_off(defender: Cards, knocker: Cards) -> Cards:
+def best_lay_off(defender: Cards, sets: Cards, runs: Cards) -> Cards:
     """The fewest cards to lay off on the knocker's melds that leave the defender least deadwood."""
-    sets, runs = arrange(knocker)
     candidates = _layable(sets, runs, defender)
     best, least = 0, deadwood(defender)
     chosen = candidates

@@ -59,7 +59,7 @@ def settle(hand: Record, rules: Record) -> SettledHand:
         points = int(hand["returns"].max())
         bonus = int({GINNED: rules["gin_bonus"], UNDERCUT: rules["undercut_bonus"]}.get(ending, 0))
         if ending not in (GINNED, DEAD):
-            laid_off[1 - ender] = best_lay_off(held[1 - ender], held[ender])
+            laid_off[1 - ender] = best_lay_off(held[1 - ender], *arrange(held[ender]))
     return SettledHand(
         ending=_ENDINGS[ending],
         knocker=None if ending == DEAD else ender,
