@@ -96,7 +96,7 @@ class _Interpreter:
         """One lay-off at a time, since a chain must be laid in order; then the melds."""
         if state.finished_layoffs():
             return _lay_melds(hand)
-        melds = [_UTILS.int_to_meld(meld) for meld in state.layed_melds()[1 - self._seat]]
+        melds = [_UTILS.int_to_meld[meld] for meld in state.layed_melds()[1 - self._seat]]
         sets = _ours(card for meld in melds if _UTILS.is_rank_meld(meld) for card in meld)
         runs = _ours(card for meld in melds if not _UTILS.is_rank_meld(meld) for card in meld)
         wanted = best_lay_off(hand | _ours(state.layoffs()), sets, runs)

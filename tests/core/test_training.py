@@ -1,0 +1,213 @@
+import json
+import signal
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+from stable_baselines3.common.logger import Logger
+
+from coev import CoevConfig, CoevError, evaluate, load_agent, train
+from coev.agents.checkpoint import read_tensors
+from coev.training.lineup import load_lineup
+from coev.training.run import Run
+from coev.training.signals import StopRequest
+
+SMALL = {"total_steps": 2048, "n_envs": 32, "curve_points": 2, "selection_games": 40, "eval_games": 40, "threads": 1}
+
+
+def run(folder, **fields):
+    return train(CoevConfig(**SMALL | fields, out_dir=folder), progress=False)
+
+
+def same_weights(first, second):
+    a, b = load_file(first), load_file(second)
+    return all(torch.equal(a[name], b[name]) for name in a)
+
+
+def new_run(**fields):
+    config = CoevConfig(**SMALL | fields)
+    lineup = load_lineup(config)
+    return Run(config, lineup, lineup.game.batch(config.n_envs), 1, torch.device("cpu"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("algo", "steps"), [("ppo", 30_000), ("trpo", 20_000)])
+def test_the_card_scorer_learns_to_rival_gold_without_meeting_it(tmp_path, algo, steps):
+    result = run(tmp_path, algo=algo, total_steps=steps, eval_games=1000)
+    assert result.eval["gold"].win_rate > 0.35
+    assert set(result.opponents) == {"random", "pool", "self"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("algo", ["ppo", "trpo"])
+def test_the_planes_mlp_learns_to_lower_its_deadwood(tmp_path, algo):
+    fields = {"network": {"kind": "mlp", "hidden": [64]}, "n_envs": 128, "gae_lambda": 0.3, "gamma": 0.5}
+    result = run(tmp_path, algo=algo, total_steps=60_000, eval_games=1000, **fields)
+    assert result.eval["gold"].mean_return > evaluate("random", "gold").mean_return + 0.08
+
+
+def test_the_result_holds_the_contract_and_eval_reproduces_its_grade(tmp_path):
+    run(tmp_path, init_model="ace")
+    result = json.loads((tmp_path / "result.json").read_text())
+    assert (result["format"], result["steps"], result["config"]["algo"]) == ("coev-result/1", 2048, "ppo")
+    assert [point["steps"] for point in result["curve"]] == [0, 1024, 2048]
+    assert result["train_seconds"] >= result["curve"][-1]["seconds"] > 0
+    assert evaluate(tmp_path, "gold", games=40).mean_return == result["eval"]["gold"]["mean_return"]
+
+
+def test_the_same_seed_gives_the_same_weights_and_another_does_not(tmp_path):
+    first, again, other = (run(tmp_path / name, seed=seed) for name, seed in (("a", 5), ("b", 5), ("c", 6)))
+    assert first.opponents == again.opponents != other.opponents
+    assert same_weights(tmp_path / "a/last.safetensors", tmp_path / "b/last.safetensors")
+    assert not same_weights(tmp_path / "a/last.safetensors", tmp_path / "c/last.safetensors")
+
+
+def test_keep_best_keeps_a_warm_start_that_training_ruins(tmp_path):
+    ruin = {"init_model": "ace", "reward_transform": lambda paid: -paid, "learning_rate": 0.05, "n_epochs": 4}
+    kept, last = run(tmp_path / "best", **ruin), run(tmp_path / "last", keep_best=False, **ruin)
+    assert (kept.kept_steps, last.kept_steps) == (0, 2048)
+    assert kept.eval["gold"].mean_return == evaluate("ace", "gold", games=40).mean_return
+    assert kept.eval["gold"].win_rate > last.eval["gold"].win_rate + 0.2
+    assert kept.curve[0].mean_return != kept.eval["gold"].mean_return  # The same weights, on other deals.
+
+
+def test_a_warm_start_obeys_the_new_seed_and_learning_rate():
+    def change(**fields):
+        warm = new_run(init_model="ace", **fields)
+        warm.update(StopRequest())
+        pair = zip(warm.agent.network.parameters(), load_agent("ace").network.parameters(), strict=True)
+        return torch.cat([(new - old).flatten() for new, old in pair]).detach()
+
+    # Adam's first step moves a weight by the learning rate at most.
+    assert change(learning_rate=1e-5).abs().max() == pytest.approx(1e-5, rel=0.1)
+    assert change(learning_rate=1e-2).abs().max() == pytest.approx(1e-2, rel=0.1)
+    assert not torch.equal(change(seed=1), change(seed=2))
+
+
+@pytest.mark.parametrize("algo", ["ppo", "trpo"])
+@pytest.mark.parametrize("forced_share", [0.5, 1.0])
+def test_updates_stay_finite_where_one_move_is_legal(algo, forced_share):
+    training = new_run(algo=algo, ent_coef=0.01)
+    encode, size = training.lineup.encoder.encode, training.lineup.encoder.size
+
+    def with_forced_moves(view):
+        encoded = encode(view)
+        masks = encoded.inputs[: int(len(view) * forced_share), size:]
+        masks *= np.cumsum(masks, axis=1) == 1
+        return encoded
+
+    training.lineup.encoder.encode = with_forced_moves
+    training.learner.set_logger(logged := Logger(None, []))
+    training.update(StopRequest())
+    assert all(weights.isfinite().all() for weights in training.agent.network.parameters())
+    if algo == "ppo":
+        assert np.isfinite(logged.name_to_value["train/loss"])
+    elif forced_share < 1:
+        assert 0 < logged.name_to_value["train/kl_divergence_loss"] < 0.01
+
+
+def test_trpos_entropy_bonus_keeps_the_policy_mixed():
+    def entropy(coefficient):
+        training = new_run(algo="trpo", init_model="ace", ent_coef=coefficient, target_kl=0.05)
+        for _ in range(4):
+            training.update(StopRequest())
+        return -training.learner.rollout_buffer.log_probs.mean()
+
+    assert entropy(5) > 1.5 * entropy(0)
+
+
+def test_saved_state_restores_the_pool_optimiser_and_deal_stream(tmp_path):
+    first, second = new_run(), new_run()
+    for _ in range(3):
+        first.update(StopRequest())
+    first.save(tmp_path / "first")
+    second.restore(tmp_path / "first")
+    second.save(tmp_path / "second")
+    assert same_weights(tmp_path / "first", tmp_path / "second")
+    assert second.matchmaker.state() == first.matchmaker.state()
+    assert len(second.matchmaker.pool.snapshots) == 3
+    assert second.learner.policy.optimizer.state_dict()["state"][0]["step"] == 3
+    assert (second.steps, second.curve, second.env.deals) == (1536, first.curve, first.env.deals)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("number", "every"), [(signal.SIGKILL, 0), (signal.SIGINT, 1000)])
+def test_a_stopped_run_resumes(tmp_path, start_coev, coev, number, every):
+    settings = SMALL | {"total_steps": 30_000, "curve_points": 30, "checkpoint_seconds": every}
+    command = ["train", "--out", tmp_path, *(f"--set={name}={value}" for name, value in settings.items())]
+    process = start_coev(*command)
+    assert "steps" in process.stderr.readline()
+    process.send_signal(number)
+    _, errors = process.communicate(timeout=120)
+    assert not (tmp_path / "result.json").exists()
+    if number == signal.SIGINT:
+        assert (process.returncode, "run it again to resume" in errors, "Traceback" in errors) == (130, True, False)
+    saved = read_tensors(tmp_path / "state.safetensors", "coev-state/1")[1]
+
+    assert coev(*command).stdout.startswith("Resumed")
+    result = json.loads((tmp_path / "result.json").read_text())
+    assert result["resumed_at"] == [saved["steps"]] > [0]
+    assert result["curve"][: len(saved["curve"])] == saved["curve"]
+    assert (len(result["curve"]), result["steps"]) == (30, 30_208)
+
+
+def test_a_finished_run_is_not_trained_again(tmp_path):
+    assert run(tmp_path) == run(tmp_path, threads=2)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"seed": 1}, "seed was 0, now 1"),
+        ({"reward": {"gin": 2}}, "reward.gin was null"),
+        ({"reward_transform": lambda paid: paid * 3}, "reward_transform was"),
+    ],
+)
+def test_another_config_is_refused_and_the_folder_is_left_alone(tmp_path, change, cause):
+    fields = {"total_steps": 512, "reward_transform": lambda paid: paid * 2}
+    run(tmp_path, **fields)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(CoevError, match=cause):
+        run(tmp_path, **fields | change)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_folder_with_another_runs_weights_is_refused(tmp_path):
+    (tmp_path / "model.safetensors").write_bytes(b"older")
+    with pytest.raises(CoevError, match=r"model\.safetensors of an unknown run"):
+        run(tmp_path)
+
+
+def test_a_warm_start_whose_file_changed_is_another_run(tmp_path):
+    run(tmp_path / "parent", total_steps=512)
+    run(tmp_path / "child", total_steps=512, init_model=tmp_path / "parent")
+    run(tmp_path / "other", total_steps=512, seed=1)
+    (tmp_path / "other/model.safetensors").replace(tmp_path / "parent/model.safetensors")
+    with pytest.raises(CoevError, match="the digest of"):
+        run(tmp_path / "child", total_steps=512, init_model=tmp_path / "parent")
+
+
+def test_two_runs_cannot_share_a_folder(tmp_path):
+    config = CoevConfig(**SMALL, out_dir=tmp_path)
+    with pytest.raises(CoevError, match="another process is training"):
+        train(config, progress=False, on_update=lambda _: train(config))
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        (
+            {"curriculum": {"stages": [{"opponents": {"self": 1}, "until": 0.9}, {"opponents": {"runs/gone": 1}}]}},
+            "gone",
+        ),
+        ({"seed_models": ["gould"]}, 'seed_models: unknown agent "gould"; did you mean "gold"'),
+        ({"init_model": "gold"}, "not a network"),
+        ({"init_model": "ace", "network": {"kind": "mlp"}}, "another network"),
+        ({"device": "cuda:99"}, "no GPU"),
+    ],
+)
+def test_what_is_missing_is_an_error_before_anything_is_written(tmp_path, fields, cause):
+    with pytest.raises(CoevError, match=cause):
+        run(tmp_path / "run", **fields)
+    assert not (tmp_path / "run").exists()
