@@ -77,7 +77,8 @@ def replay(env, policies, dice):
         return ["dead"]
     shown = settled.hands[seat]
     kept = {THEIR_ID[card] for group in (*shown.melds, shown.unmelded) for card in group}
-    state.apply_actions_with_legality_checks([spiel.KNOCK_ACTION, *set(state.hands()[seat]) - kept])
+    for action in (spiel.KNOCK_ACTION, *set(state.hands()[seat]) - kept):
+        state.apply_action_with_legality_check(action)
     defence = settle(state, shown, seat)
     assert (env.rewards[f"player_{1 - seat}"], env.rewards[f"player_{seat}"]) == (defence, -defence)
     return [settled.ending, f"{min(len(settled.hands[1 - seat].laid_off), 2)} laid off"]

@@ -62,8 +62,8 @@ def test_a_card_stays_in_its_meld_when_that_is_worth_more():
 
 
 def test_a_meld_is_broken_when_the_chain_is_worth_more():
-    hand = showdown("5S 6S 7S 2H 2D 2C JD QD KD 5H", "8S 8H 8D 9S TS AC 3C 5C AH 4D")
-    assert (hand.hands[1].laid_off, hand.hands[1].deadwood) == (cards("8S 9S TS"), 16 + 14)
+    hand = showdown("2S 3S 4S 9H 9D 9C JD QD KD 4H", "5S 5H 5D 6S 7S AC 3C 8C AH 4D")
+    assert (hand.hands[1].laid_off, hand.hands[1].deadwood) == (cards("5S 6S 7S"), 10 + 17)
 
 
 def test_nothing_is_laid_off_on_gin():

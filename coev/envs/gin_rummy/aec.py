@@ -118,7 +118,10 @@ class raw_env(AECEnv, EzPickle):
         seat = self.possible_agents.index(agent)
         seen = self._table.view(_ROW, np.array([seat])).native(0)
         if self._shows_unseen:
-            seen["observation"] = np.vstack([seen["observation"], 1 - seen["observation"].max(axis=0)])
+            hand, unseen = self._hand, np.zeros(52, np.int8)
+            unseen[hand["deck"][: hand["stock"]]] = 1
+            unseen[card_ids(hand["held"][1 - seat] & ~hand["shown"][1 - seat])] = 1
+            seen["observation"] = np.vstack([seen["observation"], unseen])
         if self._settled and not self._scorers:
             seen["observation"][:] = 0  # As RLCard does.
         elif self._settled and self._scorers[0] == seat:
