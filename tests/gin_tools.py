@@ -20,9 +20,13 @@ def is_meld(group):
     return len(group) >= 3 and (same_rank or in_sequence)
 
 
+_LINES = [range(suit, suit + 13) for suit in (0, 13, 26, 39)] + [range(rank, 52, 13) for rank in range(13)]
+_MELDS = [frozenset(g) for line in _LINES for size in (3, 4, 5) for g in combinations(line, size) if is_meld(g)]
+
+
 def arrangements(hand):
     """Every way to pick disjoint melds. Runs longer than five are two runs end to end."""
-    melds = [frozenset(group) for size in (3, 4, 5) for group in combinations(hand, size) if is_meld(group)]
+    melds = list(filter(frozenset(hand).issuperset, _MELDS))
     picks = (pick for size in range(4) for pick in combinations(melds, size))
     return [pick for pick in picks if len(frozenset().union(*pick)) == sum(map(len, pick))]
 

@@ -1,39 +1,26 @@
-"""Agents on disk: one safetensors file with JSON in its header. Loading one runs none of its author's code."""
+"""Agents and embeddings on disk. docs/formats.md describes their headers."""
 
-import json
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
 import torch
-from safetensors import SafetensorError, safe_open
 
-from coev.agents.architecture import Architecture
-from coev.agents.encoders import ENCODERS
+from coev.agents.architecture import Architecture, Widths
+from coev.agents.encoders import input_shape, make_encoder
 from coev.agents.networks import build_network
+from coev.agents.networks.embedding import Embedding
 from coev.agents.neural import NetworkAgent
 from coev.envs.base import Game
 from coev.support.errors import CoevError
-from coev.support.files import check_format, write_atomically
+from coev.support.settings import Settings
+from coev.support.tensors import assign_weights, read_tensors, write_tensors
 
 FORMAT = "coev-agent/1"
+_EMBEDDING_FORMAT = "coev-embedding/1"
 
 
-def write_tensors(path: Path, tensors: dict[str, torch.Tensor], header: dict[str, Any]) -> None:
-    copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
-    write_atomically(path, safetensors.torch.save(copies, {"coev": json.dumps(header)}))
-
-
-def read_tensors(path: Path, expected_format: str) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
-    try:
-        with safe_open(path, "pt") as file:
-            header = json.loads((file.metadata() or {}).get("coev", "null"))
-            check_format(path, header, expected_format)
-            return {name: file.get_tensor(name).clone() for name in file.keys()}, header  # noqa: SIM118
-    except (SafetensorError, json.JSONDecodeError) as error:
-        raise CoevError(f"{path}: truncated, damaged or not a coev checkpoint ({error})") from None
-    except OSError as error:
-        raise CoevError(f"{path}: cannot be read ({error})") from None
+class _EmbeddingShape(Settings):
+    embedding_widths: Widths
 
 
 def save_agent(path: Path, agent: NetworkAgent, training: dict[str, Any]) -> None:
@@ -45,7 +32,8 @@ def save_agent(path: Path, agent: NetworkAgent, training: dict[str, Any]) -> Non
         "rules": agent.game.describe_rules(),
         "network": network.architecture.model_dump(),
         "features_version": agent.encoder.version,
-        "shape": [network.size, network.num_choices],
+        "shape": [network.shape.features, network.shape.choices],
+        "embedding_widths": network.shape.embedding,
         "training": training,
     }
     write_tensors(path, network.state_dict(), header)
@@ -56,23 +44,37 @@ def load_checkpoint(path: Path, game: Game, name: str, sample: bool = False) -> 
     if header.get("game") != game.name:
         raise CoevError(f"{path}: trained on {header.get('game')}, so it cannot play {game.name}")
     architecture = Architecture.parse(header.get("network", {}), path)
-    encoder = ENCODERS[architecture.features](game)
-    if header.get("features_version") != encoder.version:
+    shape = input_shape(architecture, game, _embedding_widths(path, header) if architecture.embedding else ())
+    version = make_encoder(architecture, game).version
+    if header.get("features_version") != version:
         raise CoevError(
             f"{path}: trained on version {header.get('features_version')} of the {architecture.features} "
-            f"features, and this release has version {encoder.version}; upgrade coev"
+            f"features, and this release has version {version}; upgrade coev"
         )
-    shape = [encoder.size, encoder.num_choices]
-    if header.get("shape") != shape:
-        raise CoevError(
-            f"{path}: its inputs and actions number {header.get('shape')}, but this {game.name} has {shape}"
-        )
-    if not all(tensor.dtype == torch.float32 and tensor.isfinite().all() for tensor in weights.values()):
-        raise CoevError(f"{path}: damaged: its weights are not all finite 32-bit numbers")
-    with torch.device("meta"):  # Takes no memory for a header that lies, and no random numbers.
-        network = build_network(architecture, encoder.size, encoder.num_choices)
-    try:
-        network.load_state_dict(weights, assign=True)
-    except RuntimeError:
-        raise CoevError(f"{path}: damaged: its weights do not fit the network that it describes") from None
-    return NetworkAgent(name, network, game, sample)
+    if header.get("shape") != (sizes := [shape.features, shape.choices]):
+        raise CoevError(f"{path}: its inputs and actions number {header.get('shape')}; this {game.name} has {sizes}")
+    with torch.device("meta"):
+        network = build_network(architecture, shape)
+    assign_weights(network, weights, path)
+    agent = NetworkAgent(name, network, game, sample)
+    agent.training = header.get("training", {})
+    return agent
+
+
+def save_embedding(path: Path, embedding: Embedding, game: Game, training: dict[str, Any]) -> None:
+    header = {"format": _EMBEDDING_FORMAT, "game": game.name, "embedding_widths": embedding.widths}
+    write_tensors(path, embedding.state_dict(), header | {"training": training})
+
+
+def load_embedding(path: Path, game: Game) -> Embedding:
+    weights, header = read_tensors(path, _EMBEDDING_FORMAT)
+    if header.get("game") != game.name:
+        raise CoevError(f"{path}: an embedding of {header.get('game')}, not of {game.name}")
+    with torch.device("meta"):
+        embedding = Embedding(game.observation_size, _embedding_widths(path, header))
+    assign_weights(embedding, weights, path)
+    return embedding
+
+
+def _embedding_widths(path: Path, header: dict[str, Any]) -> tuple[int, ...]:
+    return _EmbeddingShape.parse({"embedding_widths": header.get("embedding_widths")}, path).embedding_widths

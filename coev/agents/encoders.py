@@ -5,6 +5,9 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from coev.agents.architecture import Architecture
+from coev.agents.networks import Shape
+from coev.agents.privileged import secrets_size
 from coev.envs.base import Game, View
 from coev.envs.gin_rummy import features
 from coev.envs.gin_rummy.game import GinRummy
@@ -20,14 +23,14 @@ class Encoded(NamedTuple):
     def actions(self, choices: Ints) -> Ints:
         return choices if self.meanings is None else self.meanings[np.arange(len(choices)), choices]
 
+    def choices(self, actions: Ints) -> Ints:
+        return actions if self.meanings is None else (self.meanings == actions[:, None]).argmax(axis=1)
+
 
 class Encoder(ABC):
     version: int
     size: int
     num_choices: int
-
-    @abstractmethod
-    def __init__(self, game: Game) -> None: ...
 
     @abstractmethod
     def encode(self, view: View) -> Encoded: ...
@@ -53,13 +56,19 @@ class CardEncoder(Encoder):
     size = features.SIZE
     num_choices = features.NUM_CHOICES
 
-    def __init__(self, game: Game) -> None:
-        if not isinstance(game, GinRummy):
-            raise CoevError(f'the card features are for Gin Rummy; {game.name} needs features = "observation"')
-
     def encode(self, view: View) -> Encoded:
         gin = cast(GinView, view)
         return Encoded(*features.card_features(gin.sights, gin.rules))
 
 
-ENCODERS: dict[str, type[Encoder]] = {"observation": ObservationEncoder, "cards": CardEncoder}
+def make_encoder(architecture: Architecture, game: Game) -> Encoder:
+    return CardEncoder() if architecture.features == "cards" else ObservationEncoder(game)
+
+
+def input_shape(architecture: Architecture, game: Game, embedding: tuple[int, ...] = ()) -> Shape:
+    if architecture.needs_gin and not isinstance(game, GinRummy):
+        raise CoevError(f'this network is for Gin Rummy; {game.name} needs an mlp or lstm on features = "observation"')
+    if architecture.privileged_critic and game.num_seats == 1:
+        raise CoevError(f"{game.name} has no other seat for a privileged critic to see")
+    encoder = make_encoder(architecture, game)
+    return Shape(encoder.size, encoder.num_choices, secrets_size(game) * architecture.privileged_critic, embedding)

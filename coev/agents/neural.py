@@ -1,14 +1,17 @@
 """A network as an agent."""
 
 import copy
+from typing import Any
 
+import numpy as np
 import torch
 
 from coev.agents.base import Agent, roll
-from coev.agents.encoders import ENCODERS
-from coev.agents.networks import Network
+from coev.agents.encoders import make_encoder
+from coev.agents.memory import Memory
+from coev.agents.networks import Lstm, Network
 from coev.envs.base import Game, View
-from coev.support.arrays import Floats, Ints
+from coev.support.arrays import Ints
 from coev.support.errors import CoevError
 
 _ROWS_AT_ONCE = 512  # Keeps a forward pass within the processor's cache.
@@ -22,24 +25,34 @@ class NetworkAgent(Agent):
         self.network = network
         self.game = game
         self.sample = sample
-        self.encoder = ENCODERS[network.architecture.features](game)
+        self.encoder = make_encoder(network.architecture, game)
+        self.training: dict[str, Any] = {}  # How the weights came about, if they were loaded.
+        self._memory = Memory(2 * network.architecture.hidden[-1], np.float32)
 
     def check(self, game: Game) -> None:
         if game.name != self.game.name:
             raise CoevError(f"{self.name} was trained on {self.game.name}, not {game.name}")
 
-    def act(self, view: View) -> Ints:
-        encoded = self.encoder.encode(view)
-        logits = self._logits(encoded.inputs)
-        choices = roll(view, logits.softmax(dim=1).numpy()) if self.sample else logits.numpy().argmax(axis=1)
-        return encoded.actions(choices)
+    def fork(self) -> "NetworkAgent":
+        return NetworkAgent(self.name, self.network, self.game, self.sample) if self.network.recurrent else self
 
     def frozen(self, name: str) -> "NetworkAgent":
         """A copy that later training leaves as it is."""
         return NetworkAgent(name, copy.deepcopy(self.network), self.game, self.sample)
 
     @torch.no_grad()
-    def _logits(self, inputs: Floats) -> torch.Tensor:
-        device = next(self.network.parameters()).device
-        parts = torch.from_numpy(inputs).to(device).split(_ROWS_AT_ONCE)
-        return torch.cat([self.network.logits(part) for part in parts]).cpu()
+    def act(self, view: View) -> Ints:
+        encoded = self.encoder.encode(view)
+        inputs = torch.from_numpy(encoded.inputs).to(next(self.network.parameters()).device)
+        if isinstance(self.network, Lstm):
+            logits = self._logits_from_memory(self.network, inputs, self._memory.slots(view)).cpu()
+        else:
+            logits = torch.cat([self.network.logits(part) for part in inputs.split(_ROWS_AT_ONCE)]).cpu()
+        choices = roll(view, logits.softmax(dim=1).numpy()) if self.sample else logits.numpy().argmax(axis=1)
+        return encoded.actions(choices)
+
+    def _logits_from_memory(self, network: Lstm, inputs: torch.Tensor, slots: Ints) -> torch.Tensor:
+        hidden, cell = torch.from_numpy(self._memory.cells[slots]).to(inputs.device)[None].chunk(2, dim=2)
+        logits, after = network.logits_from(inputs[:, None], (hidden.contiguous(), cell.contiguous()))
+        self._memory.cells[slots] = torch.cat(after, dim=2)[0].cpu().numpy()
+        return logits[:, 0]

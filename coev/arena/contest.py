@@ -1,5 +1,6 @@
 """The evaluation loop. Every deal is played once from each seat."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, NamedTuple
 
@@ -18,6 +19,8 @@ from coev.support.threads import torch_threads
 
 GameCount = Annotated[Count, Field(le=20_000_000)]
 ThreadCount = Annotated[Count, Field(le=1024)]
+# Shown each finished batch, with the graded agent's seat and the key of each game.
+Witness = Callable[[Batch, Ints, Seeds], None]
 
 
 class Terms(Settings):
@@ -35,13 +38,20 @@ class _Played(NamedTuple):
     traces: Seeds
 
 
-def contest(game: Game, agent: Agent, opponent: Agent, terms: Terms, stream: Stream = Stream.GRADING) -> Evaluation:
+def contest(
+    game: Game,
+    agent: Agent,
+    opponent: Agent,
+    terms: Terms,
+    stream: Stream = Stream.GRADING,
+    witness: Witness | None = None,
+) -> Evaluation:
     """`opponent` fills every other seat. The result does not depend on the number of threads."""
     deals = np.arange(-(-terms.games // game.num_seats))
     blocks = np.array_split(deals, _block_count(len(deals), game))
 
     def play(block: Ints) -> _Played:
-        return _play_deals(game, agent.fork(), opponent.fork(), block, terms, stream)
+        return _play_deals(game, agent.fork(), opponent.fork(), block, terms, stream, witness)
 
     with torch_threads(1), ThreadPoolExecutor(terms.threads) as pool, stopwatch() as elapsed:
         played = list(pool.map(play, blocks) if terms.threads > 1 else map(play, blocks))
@@ -71,7 +81,9 @@ def _joined(parts: list[dict[str, Floats]]) -> dict[str, Floats]:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def _play_deals(game: Game, agent: Agent, opponent: Agent, deals: Ints, terms: Terms, stream: Stream) -> _Played:
+def _play_deals(
+    game: Game, agent: Agent, opponent: Agent, deals: Ints, terms: Terms, stream: Stream, witness: Witness | None
+) -> _Played:
     rows = np.arange(len(deals) * game.num_seats)
     seats, deal_of_row = rows % game.num_seats, np.repeat(deals, game.num_seats)
     with game.batch(len(rows)) as batch:
@@ -83,6 +95,8 @@ def _play_deals(game: Game, agent: Agent, opponent: Agent, deals: Ints, terms: T
             take_turn(agent, batch, live.compress(mine))
             take_turn(opponent, batch, live.compress(~mine))
 
+        if witness:
+            witness(batch, seats, keys)
         per_game = outcome_tallies(
             batch.outcomes[rows, seats], batch.truncated, batch.returns[rows, seats], batch.moves
         )

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import typer
 
 from coev.cli.evaluate import evaluate_command
+from coev.cli.offline import embed_command, record_command
 from coev.cli.train import train_command
 from coev.support.errors import CoevError
 
@@ -18,6 +19,8 @@ app = typer.Typer(
 )
 app.command("train")(train_command)
 app.command("eval")(evaluate_command)
+app.command("record")(record_command)
+app.command("embed")(embed_command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

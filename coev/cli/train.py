@@ -53,4 +53,8 @@ def train_and_report(config: "CoevConfig") -> None:
     print(f"{done} for {result.steps:,} steps in {result.train_seconds:.0f} s: {result.out_dir}")
     for grade in result.eval.values():
         print(f"The {grade}.")
+    teachers = result.imitation["teachers"] if result.imitation else []
+    met = [label.removeprefix("pool:") for label in result.opponents]
+    if result.benchmark != "random" and result.benchmark in met + teachers:
+        print(f"It learned from {result.benchmark}, so that grade is not an independent one.")
     print(f"It {result.eval[result.benchmark].verdict()} {result.benchmark}.")

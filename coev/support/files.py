@@ -29,7 +29,7 @@ def write_json(path: Path, data: Any) -> None:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(_read_text(path))
+        return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise CoevError(f"{path}: not valid TOML: {error}") from None
 
@@ -37,14 +37,14 @@ def read_toml(path: Path) -> dict[str, Any]:
 def read_json(path: Path, expected_format: str) -> dict[str, Any]:
     """A stored JSON object whose `format` field is `expected_format`."""
     try:
-        data = json.loads(_read_text(path))
+        data = json.loads(read_text(path))
     except json.JSONDecodeError as error:
         raise CoevError(f"{path}: not valid JSON: {error}") from None
     check_format(path, data, expected_format)
     return data
 
 
-def check_format(path: Path, data: Any, expected: str) -> None:
+def check_format(path: Path | str, data: Any, expected: str) -> None:
     """Formats are named `kind/version`, such as `coev-result/1`."""
     found = data.get("format") if isinstance(data, dict) else None
     if found == expected:
@@ -55,7 +55,7 @@ def check_format(path: Path, data: Any, expected: str) -> None:
     raise CoevError(f"{path}: not a {kind} file")
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:

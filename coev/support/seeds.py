@@ -18,6 +18,7 @@ class Stream(IntEnum):
     SELECTION = 2
     GRADING = 3
     PLAY = 4
+    RECORDING = 5
 
 
 @kernel

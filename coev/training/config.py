@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainSerializer, PlainValidator, TypeAdapter, ValidationError, model_validator
 
@@ -12,6 +12,7 @@ from coev.agents.base import Agent
 from coev.arena.contest import GameCount, ThreadCount
 from coev.curriculum.schedule import Schedule
 from coev.envs.gin_rummy.game import RULE_SETS
+from coev.offline.settings import Imitation
 from coev.support.files import read_toml
 from coev.support.settings import (
     AnyCase,
@@ -46,6 +47,10 @@ _Described = PlainSerializer(describe, when_used="json-unless-none")
 AgentField = Annotated[Any, PlainValidator(_agent_spec), _Described]
 
 
+class _Imitation(Imitation):
+    teacher: AgentField | None = None
+
+
 class CoevConfig(Settings):
     """A field with no default here gets one to suit the game and the algorithm."""
 
@@ -59,8 +64,8 @@ class CoevConfig(Settings):
     """Alone, another way to write `game`. With `env_fn`, the name that its results and checkpoints carry."""
 
     algo: Annotated[Literal["ppo", "trpo"], AnyCase] = "ppo"
-    total_steps: Count
-    """Decisions by the learner, rounded up to whole rollouts."""
+    total_steps: Whole
+    """Decisions by the learner, rounded up to whole rollouts. With `imitation` it may be 0."""
     seed: Seed = 0
     network: Architecture
     reward: Reward = Reward()
@@ -72,6 +77,7 @@ class CoevConfig(Settings):
     """Agents that join the pool from the start and never leave it."""
     init_model: AgentField | None = None
     """A warm start: the network whose weights, and nothing else, the run begins with."""
+    imitation: _Imitation | None = None
 
     n_envs: Count
     n_steps: Count
@@ -82,6 +88,8 @@ class CoevConfig(Settings):
     learning_rate: Positive
     """Under TRPO, the critic's."""
     lr_schedule: Annotated[Literal["linear", "constant"], AnyCase] = "linear"
+    weight_decay: NonNegative = 0.0
+    """Decoupled, as in AdamW. Under TRPO it reaches the critic alone."""
     gamma: Share
     gae_lambda: Share
     ent_coef: NonNegative
@@ -117,15 +125,14 @@ class CoevConfig(Settings):
     device: Annotated[str, AnyCase, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     checkpoint_seconds: NonNegative = 10.0
 
+    if TYPE_CHECKING:  # Tables may be dicts and every field may be left out, which the types above do not say.
+
+        def __init__(self, **fields: Any) -> None: ...
+
     @classmethod
     def from_recipe(cls, path: str | Path, **changes: Any) -> Self:
         """The config that a TOML file describes, with `changes` laid over it."""
         return cls.parse(overlay(with_schedule(read_toml(Path(path)), Path(path).parent), changes), path)
-
-    def changed(self, **changes: Any) -> Self:
-        """A validated copy. Defaults that were already filled in stay as they are."""
-        tables = self.model_dump(include={"network", "reward", "curriculum"})
-        return self.parse(overlay(dict(self) | tables, changes))
 
     @classmethod
     def _with_defaults(cls, table: dict[str, Any]) -> dict[str, Any]:
@@ -142,7 +149,7 @@ class CoevConfig(Settings):
         if "n_envs" not in table:
             with suppress(ValidationError):  # The fields' own checks report it.
                 steps, length = (
-                    TypeAdapter(Count).validate_python(filled[name]) for name in ("total_steps", "n_steps")
+                    TypeAdapter(Whole).validate_python(filled[name]) for name in ("total_steps", "n_steps")
                 )
                 while filled["n_envs"] > 8 and filled["n_envs"] * length * _FEWEST_UPDATES > steps:
                     filled["n_envs"] //= 2
@@ -155,7 +162,15 @@ class CoevConfig(Settings):
             raise ValueError(f"n_envs x n_steps is {rollout:,}, and must be from 2 to {MAX_ROLLOUT:,}")
         if self.algo == "trpo" and self.target_kl is None:
             raise ValueError("TRPO needs a target_kl")
+        if self.algo == "trpo" and self.network.kind == "lstm":
+            raise ValueError('sb3-contrib has no recurrent TRPO, so an lstm needs algo = "ppo"')
+        if not self.total_steps and not self.imitation:
+            raise ValueError("total_steps must be 1 or more, unless there is an [imitation] table to learn from")
+        if self.imitation and self.imitation.method == "awr" and self.network.privileged_critic:
+            raise ValueError("a dataset holds no hidden cards, so awr cannot fit a privileged critic")
         if self.env_fn or split_spec(self.game)[0].lower() not in RULE_SETS:
+            if self.network.needs_gin:
+                raise ValueError(f"that network is for the games gin and gin-standard; {self.game} can use mlp or lstm")
             for name in GIN_ONLY:
                 if getattr(self.reward, name) != getattr(Reward(), name):
                     raise ValueError(f"reward.{name} is for the games gin and gin-standard, not {self.game}")

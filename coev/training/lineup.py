@@ -2,13 +2,20 @@
 
 import hashlib
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+import torch
+
 from coev.agents.base import Agent
-from coev.agents.encoders import ENCODERS, Encoder
+from coev.agents.checkpoint import load_embedding
+from coev.agents.encoders import Encoder, input_shape, make_encoder
+from coev.agents.networks import Shape
+from coev.agents.networks.embedding import Embedding
 from coev.agents.neural import NetworkAgent
 from coev.envs.base import Game
 from coev.envs.registry import load_game
+from coev.offline.dataset import Dataset, load_dataset
 from coev.roster.loading import load_agent
 from coev.support.errors import CoevError
 from coev.training.config import CoevConfig
@@ -18,19 +25,32 @@ from coev.training.config import CoevConfig
 class Lineup:
     game: Game
     encoder: Encoder
+    shape: Shape
     benchmark: Agent
     opponents: dict[str, Agent]
     seed_models: list[Agent]
     warm_start: NetworkAgent | None
+    embedding: Embedding | None
+    teacher: Agent | None
+    dataset: Dataset | None
 
     def weight_digests(self) -> dict[str, str]:
-        """A path can hold other weights tomorrow, and that is another run."""
-        digests = {}
-        for agent in (self.benchmark, *self.opponents.values(), *self.seed_models, self.warm_start):
-            if isinstance(agent, NetworkAgent):
-                weights = b"".join(tensor.cpu().numpy().tobytes() for tensor in agent.network.state_dict().values())
-                digests[agent.name] = hashlib.sha256(weights).hexdigest()[:16]
+        """A path can hold other weights or games tomorrow, and that is another run."""
+        agents = (self.benchmark, *self.opponents.values(), *self.seed_models, self.warm_start, self.teacher)
+        modules = {agent.name: agent.network for agent in agents if isinstance(agent, NetworkAgent)}
+        digests = {name: _digest(module.state_dict()) for name, module in modules.items()}
+        if self.embedding:
+            digests["network.embedding"] = _digest(self.embedding.state_dict())
+        if self.dataset:
+            digests["imitation.dataset"] = _digest(self.dataset.columns)
         return digests
+
+
+def _digest(arrays: dict[str, Any]) -> str:
+    digest = hashlib.sha256()
+    for array in arrays.values():
+        digest.update(torch.as_tensor(array).cpu().numpy().tobytes())
+    return digest.hexdigest()[:16]
 
 
 def load_lineup(config: CoevConfig) -> Lineup:
@@ -42,20 +62,31 @@ def load_lineup(config: CoevConfig) -> Lineup:
         except CoevError as error:
             raise CoevError(f"{field}: {error}") from None
 
+    use, imitation = config.network.embedding, config.imitation
+    embedding = load_embedding(Path(use.file).expanduser(), game) if use else None
+    shape = input_shape(config.network, game, embedding.widths if embedding else ())
+    warm_start = None if config.init_model is None else _fitting(load("init_model", config.init_model), config, shape)
     return Lineup(
         game=game,
-        encoder=ENCODERS[config.network.features](game),
+        encoder=make_encoder(config.network, game),
+        shape=shape,
         benchmark=load("benchmark_agent", config.benchmark_agent),
         opponents={name: load("curriculum", name) for name in config.curriculum.named_opponents()},
         seed_models=[load("seed_models", spec) for spec in config.seed_models],
-        warm_start=None if config.init_model is None else _fitting(load("init_model", config.init_model), config),
+        warm_start=warm_start,
+        embedding=embedding,
+        teacher=load("imitation.teacher", imitation.teacher) if imitation and imitation.teacher is not None else None,
+        dataset=load_dataset(Path(imitation.dataset).expanduser(), game) if imitation and imitation.dataset else None,
     )
 
 
-def _fitting(agent: Agent, config: CoevConfig) -> NetworkAgent:
+def _fitting(agent: Agent, config: CoevConfig, shape: Shape) -> NetworkAgent:
     if not isinstance(agent, NetworkAgent):
         raise CoevError(f"init_model: {agent.name} is not a network, so it has no weights to start from")
-    if agent.network.architecture != config.network:
-        found = agent.network.architecture.model_dump(mode="json")
+    # An embedding may be frozen in one run and not in the next: its weights come with the warm start.
+    free: Any = {"embedding": {"file", "frozen"}}
+    same_layers = agent.network.architecture.model_dump(exclude=free) == config.network.model_dump(exclude=free)
+    if not same_layers or agent.network.shape != shape:
+        found = agent.network.architecture.model_dump(mode="json", exclude_none=True)
         raise CoevError(f"init_model: {agent.name} is another network; to start from it, set network to {found}")
     return agent

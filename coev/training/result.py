@@ -50,6 +50,7 @@ class TrainResult(BaseModel):
     eval: dict[str, Evaluation]
     opponents: dict[str, dict[str, int]]  # Games, wins and losses against each one actually played.
     stages: list[dict[str, Any]]  # The same, stage by stage.
+    imitation: dict[str, Any] | None = None  # Who taught it, and how well it agrees with them.
     games_without_a_move: int
     versions: dict[str, str]
     commit: str | None

@@ -11,22 +11,24 @@ import torch
 from stable_baselines3.common.callbacks import ConvertCallback
 
 from coev.agents.base import Agent
-from coev.agents.checkpoint import read_tensors, write_tensors
 from coev.agents.networks import build_network
 from coev.agents.neural import NetworkAgent
 from coev.arena.contest import Terms, contest
 from coev.arena.evaluation import Evaluation
 from coev.curriculum.matchmaker import Matchmaker
 from coev.envs.base import Batch
+from coev.offline.imitation import Apprentice
+from coev.offline.settings import Imitation
 from coev.support.errors import CoevError
 from coev.support.provenance import provenance
 from coev.support.seeds import Stream
+from coev.support.tensors import read_tensors, write_tensors
 from coev.training.config import CoevConfig
 from coev.training.learners import make_learner
 from coev.training.lineup import Lineup
 from coev.training.result import CurvePoint, Progress
 from coev.training.rewards import Paymaster
-from coev.training.signals import StopRequest
+from coev.training.signals import StopRequest, TrainingInterrupted
 from coev.training.vec_env import CurriculumVecEnv
 
 _STATE_FORMAT = "coev-state/1"
@@ -42,12 +44,15 @@ class Run:
         self.steps = 0
         self.curve: list[CurvePoint] = []
         self.resumed_at: list[int] = []
+        self.imitation: dict[str, Any] | None = None
         self.provenance = provenance()  # Now, since the checkout may move on during a long run.
         self._started = time.perf_counter()
 
         self._seed_libraries()
         game, encoder = lineup.game, lineup.encoder
-        network = build_network(config.network, encoder.size, encoder.num_choices).to(device)
+        network = build_network(config.network, lineup.shape).to(device)
+        if lineup.embedding:
+            network.get_submodule("stage.embedding").load_state_dict(lineup.embedding.state_dict())
         if lineup.warm_start:
             network.load_state_dict(lineup.warm_start.network.state_dict())
         self.agent = NetworkAgent("learner", network, game, config.eval_sample)
@@ -55,7 +60,7 @@ class Run:
         itself = NetworkAgent("self", network, game, config.curriculum.sample)
         self.matchmaker = Matchmaker(config.curriculum, itself, lineup.opponents, lineup.seed_models, config.seed)
         paymaster = partial(Paymaster, config.reward, config.gamma, config.reward_transform)
-        self.env = CurriculumVecEnv(game, batch, encoder, self.matchmaker, paymaster, config.seed)
+        self.env = CurriculumVecEnv(game, batch, encoder, lineup.shape, self.matchmaker, paymaster, config.seed)
         self.learner = make_learner(config, self.env, network, self._learning_rate, device)
 
     @property
@@ -73,6 +78,16 @@ class Run:
             stage=self.matchmaker.history[-1]["name"],
             latest=self.curve[-1] if self.curve else None,
         )
+
+    def imitate(self, settings: Imitation, stop: StopRequest) -> None:
+        def give_way() -> None:
+            if stop.received:
+                raise TrainingInterrupted(stop.received, "stopped during imitation, which the next run begins again")
+
+        target = "outcome" if self.config.select_by == "win_rate" else "return"
+        random = np.random.default_rng(self.config.seed)
+        apprentice = Apprentice(self.agent, settings, target, self.config.weight_decay, self.threads, random, give_way)
+        self.imitation = apprentice.learn(self.lineup.dataset, self.lineup.teacher)
 
     def update(self, stop: StopRequest) -> None:
         """One rollout and one update, and a point of the curve if one is due. A stop drops the rollout."""
@@ -127,6 +142,7 @@ class Run:
             "games_without_a_move": self.env.games_without_a_move,
             "curve": [point.model_dump() for point in self.curve],
             "resumed_at": self.resumed_at,
+            "imitation": self.imitation,
             "matchmaker": self.matchmaker.state(),
         }
         tensors = {f"{group}/{name}": tensor for group, table in groups.items() for name, tensor in table.items()}
@@ -154,13 +170,14 @@ class Run:
         self.env.games_without_a_move = header["games_without_a_move"]
         self.curve = [CurvePoint(**point) for point in header["curve"]]
         self.resumed_at = [*header["resumed_at"], self.steps]
+        self.imitation = header["imitation"]
         self.start_clock(header["seconds"])
 
     def _optimiser(self) -> torch.optim.Optimizer:
         return self.learner.policy.optimizer
 
     def _learning_rate(self) -> float:
-        left = 1 - self.steps / self.budget if self.config.lr_schedule == "linear" else 1
+        left = 1 - self.steps / max(self.budget, 1) if self.config.lr_schedule == "linear" else 1
         return self.config.learning_rate * left
 
     def _seed_libraries(self) -> None:

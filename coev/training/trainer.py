@@ -62,9 +62,12 @@ def _learn(run: Run, folder: RunFolder, listeners: Sequence[Listener]) -> None:
         if folder.state.exists():
             run.restore(folder.state)
         else:
-            if run.lineup.warm_start:  # So that keep-best can prefer the start to all that follows.
-                run.add_curve_point()
             run.start_clock()
+            if run.config.imitation:
+                run.imitate(run.config.imitation, stop)
+            if run.config.imitation or run.lineup.warm_start:
+                run.add_curve_point()  # So that keep-best can prefer the start to all that follows.
+                run.save(folder.state)
         saved = time.monotonic()
         while run.steps < run.budget:
             run.update(stop)
@@ -99,10 +102,11 @@ def _finish(run: Run, folder: RunFolder, device: torch.device) -> None:
         eval={name: run.grade(run.best, agent, config.eval_games, Stream.GRADING) for name, agent in opponents.items()},
         opponents=played,
         stages=run.matchmaker.history,
+        imitation=run.imitation,
         games_without_a_move=run.env.games_without_a_move,
         **run.provenance,
     )
-    training = {"config": essentials(config), "opponents": played}
+    training = {"config": essentials(config), "opponents": played, "imitation": run.imitation}
     save_agent(folder.model, run.best, training | {"steps": kept_steps})
     save_agent(folder.last_model, run.agent, training | {"steps": run.steps})
     write_json(folder.result, result.model_dump(mode="json"))  # Last, since it marks the run as complete.

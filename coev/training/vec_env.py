@@ -9,6 +9,8 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from coev.agents.base import take_turn
 from coev.agents.encoders import Encoder
+from coev.agents.networks import Shape
+from coev.agents.privileged import secrets
 from coev.curriculum.matchmaker import Matchmaker
 from coev.curriculum.pool import Opponent
 from coev.envs.base import OVER, Batch, Game
@@ -30,17 +32,19 @@ class CurriculumVecEnv(VecEnv):
         game: Game,
         batch: Batch,
         encoder: Encoder,
+        shape: Shape,
         matchmaker: Matchmaker,
         paymaster: Callable[[Batch, Ints], Paymaster],
         seed: int,
     ) -> None:
-        inputs = spaces.Box(-np.inf, np.inf, (encoder.size + encoder.num_choices,), np.float32)
-        super().__init__(len(batch.mover), inputs, spaces.Discrete(encoder.num_choices))
+        inputs = spaces.Box(-np.inf, np.inf, (shape.features + shape.choices + shape.secrets,), np.float32)
+        super().__init__(len(batch.mover), inputs, spaces.Discrete(shape.choices))
         self.batch = batch
         self.seats = np.zeros(self.num_envs, np.int64)  # The learner's.
         self.deals = 0  # Started so far: the place in the training stream.
         self.games_without_a_move = 0  # Over before the learner's first turn, so they taught it nothing.
-        self._num_seats = game.num_seats
+        self._game = game
+        self._privileged = shape.secrets > 0
         self._encoder = encoder
         self._matchmaker = matchmaker
         self._paymaster = paymaster(batch, self.seats)
@@ -70,14 +74,19 @@ class CurriculumVecEnv(VecEnv):
     def _observe(self) -> Floats:
         # A new array each time: stable-baselines3 still holds the last one.
         self._encoded = self._encoder.encode(self.batch.view(self._rows))
-        return self._encoded.inputs
+        return self._with_secrets(self._encoded.inputs, self._rows)
+
+    def _with_secrets(self, inputs: Floats, rows: Ints) -> Floats:
+        if not self._privileged:
+            return inputs
+        return np.concatenate([inputs, secrets(self._game, self.batch, rows, self.seats[rows])], axis=1)
 
     def _truncation_infos(self, rows: Ints) -> list[dict[str, Any]]:
         """These keys make stable-baselines3 add the value of the position that was cut short."""
         infos: list[dict[str, Any]] = [{}] * self.num_envs
         if len(rows):
             last_inputs = self._encoder.encode(self.batch.view(rows, self.seats[rows])).inputs
-            for row, inputs in zip(rows, last_inputs, strict=True):
+            for row, inputs in zip(rows, self._with_secrets(last_inputs, rows), strict=True):
                 infos[row] = {"terminal_observation": inputs, "TimeLimit.truncated": True}
         return infos
 
@@ -89,7 +98,7 @@ class CurriculumVecEnv(VecEnv):
                 return
             deals = np.arange(self.deals, self.deals + len(waiting))
             self.deals += len(waiting)
-            self.seats[waiting] = deals % self._num_seats
+            self.seats[waiting] = deals % self._game.num_seats
             self._seat_opponents(waiting)
             seed = self._stream_seed
             self.batch.reset(

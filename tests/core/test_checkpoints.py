@@ -5,9 +5,10 @@ import pytest
 import torch
 
 from coev import CoevError, evaluate, load_agent
-from coev.agents.checkpoint import FORMAT, read_tensors, write_tensors
+from coev.agents.checkpoint import FORMAT
 from coev.envs.registry import load_game
 from coev.roster.loading import shipped_agents
+from coev.support.tensors import read_tensors, write_tensors
 
 ACE = shipped_agents(load_game("gin"))["ace"]
 
@@ -22,7 +23,7 @@ class Trap:
 
 def test_a_pickle_is_refused_without_being_run(tmp_path):
     (tmp_path / "agent.pt").write_bytes(pickle.dumps(Trap(tmp_path / "sprung")))
-    with pytest.raises(CoevError, match="not a coev checkpoint"):
+    with pytest.raises(CoevError, match="not a coev-agent file"):
         load_agent(tmp_path / "agent.pt")
     assert not (tmp_path / "sprung").exists()
 

@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 from stable_baselines3.common.logger import Logger
 
 from coev import CoevConfig, CoevError, evaluate, load_agent, train
-from coev.agents.checkpoint import read_tensors
+from coev.support.tensors import read_tensors
 from coev.training.lineup import load_lineup
 from coev.training.run import Run
 from coev.training.signals import StopRequest

@@ -59,7 +59,12 @@ def replay(env, policies, dice):
         meaning = {2: draw, 3: spiel.DRAW_UPCARD_ACTION} | {6 + card: THEIR_ID[card] for card in range(52)}
         assert {meaning[a] for a in legal(seen) if a in meaning} == theirs - {taken, spiel.KNOCK_ACTION}
         knocks = set(state.child(spiel.KNOCK_ACTION).legal_actions()) if spiel.KNOCK_ACTION in theirs else set()
-        assert {THEIR_ID[a - 58] for a in legal(seen) if a >= 58} == knocks - {taken}
+        our_knocks = {THEIR_ID[a - 58] for a in legal(seen) if a >= 58}
+        if our_knocks and not knocks:
+            # OpenSpiel melds all eleven cards and then drops the highest, which now and then misses a knock.
+            assert all(brute_deadwood(set(state.hands()[seat]) - {card}) <= 10 for card in our_knocks)
+            return ["knock that OpenSpiel misses"]
+        assert our_knocks == knocks - {taken}
         if knocks - {taken}:
             gins = [card for card in knocks - {taken} if brute_deadwood(set(state.hands()[seat]) - {card}) == 0]
             assert (5 in legal(seen)) == bool(gins)
@@ -90,11 +95,12 @@ def test_two_thousand_hands_score_the_same_points():
     specs = ["gold", "gold", "simple", "simple", "gold:knock_threshold=3", "gold:hold_for_gin=true"]
     players = [[make_player(spec, "gin-standard") for spec in specs] for _ in range(2)]
     seen = Counter()
-    for _ in range(2000):
+    for _ in range(2020):
         pair = [dice.choice(side) for side in players]
         for player in pair:
             player.reset()
         seen.update(replay(env, [player.act for player in pair], dice))
+    assert seen["knock that OpenSpiel misses"] <= 20
     assert all(seen[case] >= 10 for case in ("knock", "gin", "undercut", "tie", "dead", "1 laid off", "2 laid off"))
 
 

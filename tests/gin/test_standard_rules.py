@@ -61,9 +61,9 @@ def test_a_card_stays_in_its_meld_when_that_is_worth_more():
     assert (hand.hands[1].laid_off, hand.hands[1].deadwood) == ([], 8 + 21)
 
 
-def test_a_meld_is_broken_when_the_chain_is_worth_more():
-    hand = showdown("2S 3S 4S 9H 9D 9C JD QD KD 4H", "5S 5H 5D 6S 7S AC 3C 8C AH 4D")
-    assert (hand.hands[1].laid_off, hand.hands[1].deadwood) == (cards("5S 6S 7S"), 10 + 17)
+def test_a_run_is_broken_up_when_a_chain_frees_its_last_card_for_a_set():
+    hand = showdown("2S 3S 4S 9H 9D 9C JD QD KD 4H", "5S 6S 7S 7H 7D AC 3C 8C AH 4D")
+    assert (hand.hands[1].laid_off, hand.hands[1].deadwood) == (cards("5S 6S"), 17)
 
 
 def test_nothing_is_laid_off_on_gin():

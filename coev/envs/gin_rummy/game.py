@@ -24,16 +24,16 @@ class GinRummy(Game):
         self.standard = isinstance(rules, StandardRules)
         self.name = "gin-standard" if self.standard else "gin"
         self._match_to = match_to
-        self._compiled_rules = compile_rules(rules)
+        self.compiled_rules = compile_rules(rules)
 
     def hands(self, size: int) -> GinBatch:
-        return GinBatch(self, self._compiled_rules, size)
+        return GinBatch(self, self.compiled_rules, size)
 
     def batch(self, size: int, workers: int = 0) -> Batch:
         return MatchBatch(self.hands(size), self._match_to) if self._match_to else self.hands(size)
 
     def observer(self) -> GinObserver:
-        return GinObserver(self, self._compiled_rules)
+        return GinObserver(self, self.compiled_rules)
 
     def describe_rules(self) -> dict[str, Any]:
         return self.rules.model_dump() | ({"match_to": self._match_to} if self._match_to else {})

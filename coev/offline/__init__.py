@@ -1,0 +1,1 @@
+"""Learning from recorded games: datasets, imitation, offline RL and state embeddings."""

@@ -1,0 +1,100 @@
+"""Recorded decisions. A dataset keeps views and not features, so any network can learn from it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from coev.envs.base import Game, View
+from coev.envs.gin_rummy.game import GinRummy
+from coev.envs.gin_rummy.state import SIGHT
+from coev.envs.gin_rummy.view import GinView
+from coev.support.arrays import Bools, Floats, Ints
+from coev.support.errors import CoevError
+from coev.support.tensors import read_tensors, write_tensors
+
+FORMAT = "coev-dataset/1"
+Columns = dict[str, NDArray[Any]]
+
+_SIGHT_FIELDS = [name for name in SIGHT.names or () if name != "key"]
+_LABELS = ("action", "episode", "outcome", "return")
+
+
+class _StoredView(View):
+    """All that a network reads of a view."""
+
+    def __init__(self, game: Game, observation: Floats, mask: Bools) -> None:
+        blank = np.zeros(len(mask), np.int64)
+        super().__init__(game, np.arange(len(mask)), blank, blank.astype(np.uint64), blank)
+        self._observation = observation
+        self._mask = mask
+
+    def mask(self) -> Bools:
+        return self._mask
+
+    def observation(self) -> Floats:
+        return self._observation
+
+    def native(self, index: int) -> dict[str, Any]:
+        return {"observation": self._observation[index], "action_mask": self._mask[index].astype(np.int8)}
+
+
+def view_columns(view: View) -> Columns:
+    if isinstance(view, GinView):
+        return {name: view.sights[name].copy() for name in _SIGHT_FIELDS}
+    return {"observation": view.observation().copy(), "mask": view.mask().copy()}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A row is one decision. An episode is one seat's part in one game, and its rows stand together in order.
+
+    Beside the view, each row has the `action`, its `episode`, and that episode's `outcome` and `return`.
+    """
+
+    game: Game
+    columns: Columns
+    source: dict[str, Any]  # Whose moves these are, and against whom.
+
+    def __len__(self) -> int:
+        return len(self.columns["action"])
+
+    def view(self, rows: Ints) -> View:
+        if not isinstance(self.game, GinRummy):
+            return _StoredView(self.game, self.columns["observation"][rows], self.columns["mask"][rows])
+        sights = np.zeros(len(rows), SIGHT)
+        for name in _SIGHT_FIELDS:
+            sights[name] = self.columns[name][rows]
+        return GinView(self.game, self.game.compiled_rules, np.arange(len(rows)), sights)
+
+    def episodes(self) -> list[Ints]:
+        return np.split(np.arange(len(self)), np.flatnonzero(np.diff(self.columns["episode"])) + 1)
+
+    def joined(self, other: "Dataset") -> "Dataset":
+        later = other.columns | {"episode": other.columns["episode"] + self.columns["episode"].max() + 1}
+        columns = {name: np.concatenate([column, later[name]]) for name, column in self.columns.items()}
+        return Dataset(self.game, columns, self.source)
+
+    def save(self, path: Path) -> None:
+        header = {"format": FORMAT, "game": self.game.name, "rules": self.game.describe_rules(), "source": self.source}
+        write_tensors(path, {name: torch.from_numpy(column) for name, column in self.columns.items()}, header)
+
+
+def load_dataset(path: Path, game: Game) -> Dataset:
+    tensors, header = read_tensors(path, FORMAT)
+    if header.get("game") != game.name:
+        raise CoevError(f"{path}: recorded in {header.get('game')}, not in {game.name}")
+    columns = {name: tensor.numpy() for name, tensor in tensors.items()}
+    widths: dict[str, tuple[int, ...]] = dict.fromkeys(_LABELS, ())
+    if isinstance(game, GinRummy):
+        widths |= dict.fromkeys(_SIGHT_FIELDS, ())
+    else:
+        widths |= {"observation": (game.observation_size,), "mask": (game.num_actions,)}
+    size = len(columns.get("action", ()))
+    for name, width in widths.items():
+        if not size or name not in columns or columns[name].shape != (size, *width):
+            raise CoevError(f'{path}: its "{name}" column is missing, empty or of a shape that {game.name} has not')
+    return Dataset(game, {name: columns[name] for name in widths}, header.get("source", {}))

@@ -1,0 +1,69 @@
+"""Records an agent's games in the arena."""
+
+
+import numpy as np
+
+from coev.agents.base import Agent
+from coev.arena.contest import Terms, contest
+from coev.envs.base import Batch, Game, View
+from coev.offline.dataset import Columns, Dataset, view_columns
+from coev.offline.settings import RecordedGames
+from coev.support.arrays import Ints, Seeds
+from coev.support.errors import CoevError
+from coev.support.seeds import Stream
+
+_MOST_BYTES = 2**32
+
+
+class RecordingTerms(Terms):
+    games: RecordedGames
+
+
+class _Recorder(Agent):
+    """Plays as `player`, and logs each view with the move that `teacher`, if there is one, would make."""
+
+    def __init__(self, player: Agent, teacher: Agent | None, log: list[Columns]) -> None:
+        self.name = player.name
+        self._player = player
+        self._teacher = teacher
+        self._log = log
+
+    def fork(self) -> Agent:
+        return _Recorder(self._player.fork(), self._teacher and self._teacher.fork(), self._log)
+
+    def act(self, view: View) -> Ints:
+        actions = self._player.act(view)
+        labels = np.asarray(self._teacher.act(view) if self._teacher else actions, np.int64)
+        if self._teacher and not view.mask()[np.arange(len(view)), labels].all():
+            raise CoevError(f"the teacher {self._teacher.name} chose an illegal action")
+        self._log.append(view_columns(view) | {"action": labels, "key": view.keys.copy()})
+        return actions
+
+
+def record(game: Game, player: Agent, opponent: Agent, terms: Terms, teacher: Agent | None = None) -> Dataset:
+    """The decisions of `player`, on deals that no grade uses. With `teacher`, its moves are the labels."""
+    log: list[Columns] = []
+    endings: list[Columns] = []
+
+    def note_endings(batch: Batch, seats: Ints, keys: Seeds) -> None:
+        mine = np.arange(len(seats)), seats
+        endings.append({"key": keys, "outcome": batch.outcomes[mine], "return": batch.returns[mine]})
+        if len(endings) == 1:
+            size = sum(column.nbytes for part in log for column in part.values()) * terms.games / len(keys)
+            if size > _MOST_BYTES:
+                raise CoevError(f"{terms.games:,} games would take {size / 2**30:.0f} GB; a dataset holds 4 at most")
+
+    grade = contest(game, _Recorder(player, teacher, log), opponent, terms, Stream.RECORDING, note_endings)
+    if not log:
+        raise CoevError(f"{player.name} never had a move in {grade.games} games, so there is nothing to record")
+    columns, results = _in_key_order(log), _in_key_order(endings)
+    episode = np.searchsorted(results["key"], columns.pop("key"))
+    columns |= {"episode": episode, "outcome": results["outcome"][episode], "return": results["return"][episode]}
+    source = {"teacher": (teacher or player).name, "player": player.name, "opponent": opponent.name}
+    return Dataset(game, columns, source | {"games": grade.games, "seed": terms.seed})
+
+
+def _in_key_order(parts: list[Columns]) -> Columns:
+    """A stable sort keeps each game's moves in order, and undoes whatever the threads did."""
+    order = np.argsort(np.concatenate([part["key"] for part in parts]), kind="stable")
+    return {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
