@@ -44,7 +44,7 @@ class Matchmaker:
         """Move on a stage if one is due, take a snapshot if one is due, and draw from the pool."""
         while self._stage_is_over(steps / budget):
             self._enter_next_stage(steps)
-        due = int(steps / budget / self._schedule.pool.snapshot_every) + 1
+        due = int(round(steps / budget / self._schedule.pool.snapshot_every, 9)) + 1
         if due > self._snapshots_due:
             self._snapshots_due = due
             self.pool.add(Opponent(self._learner.frozen(f"snapshot at {steps}"), POOL))

@@ -1,6 +1,5 @@
 """Records an agent's games in the arena."""
 
-
 import numpy as np
 
 from coev.agents.base import Agent

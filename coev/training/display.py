@@ -24,7 +24,7 @@ def progress_bar(benchmark: str) -> Iterator[Callable[[Progress], None]]:
         refresh_per_second=2,
         disable=not console.is_terminal,
     )
-    task = bar.add_task("starting", speed="", total=None)
+    task = bar.add_task("starting (a first run compiles for about a minute)", speed="", total=None)
     printed = None
 
     def show(now: Progress) -> None:

@@ -8,6 +8,7 @@ import torch
 
 from coev.agents.checkpoint import save_agent
 from coev.agents.uniform import RandomAgent
+from coev.envs.gin_rummy.game import GinRummy
 from coev.support.errors import CoevError
 from coev.support.files import write_json
 from coev.support.provenance import available_cores
@@ -43,6 +44,8 @@ def train(config: CoevConfig, *, progress: bool = True, on_update: Listener | No
                 listeners.append(stack.enter_context(progress_bar(lineup.benchmark.name)))
             batch = stack.enter_context(lineup.game.batch(config.n_envs, config.workers))
             run = Run(config, lineup, batch, threads, device)
+            if isinstance(lineup.game, GinRummy):  # One deal compiles the kernels, before the clock starts.
+                run.grade(run.agent, RandomAgent(), 2, Stream.SELECTION)
             _learn(run, folder, listeners)
             _finish(run, folder, device)
         return folder.read_result()
@@ -71,16 +74,16 @@ def _learn(run: Run, folder: RunFolder, listeners: Sequence[Listener]) -> None:
         saved = time.monotonic()
         while run.steps < run.budget:
             run.update(stop)
-            progress = run.progress()
-            if stop.received or run.steps == run.budget or time.monotonic() - saved >= run.config.checkpoint_seconds:
+            progress, stopping = run.progress(), stop.received  # Read once: a signal may come at any moment.
+            if stopping or run.steps == run.budget or time.monotonic() - saved >= run.config.checkpoint_seconds:
                 run.save(folder.state)
                 write_json(folder.progress, progress.model_dump())
                 saved = time.monotonic()
             for listener in listeners:
                 listener(progress)
-            if stop.received:
+            if stopping:
                 message = f"stopped at {run.steps:,} steps and saved in {folder.path}; run it again to resume"
-                raise TrainingInterrupted(stop.received, message)
+                raise TrainingInterrupted(stopping, message)
 
 
 def _finish(run: Run, folder: RunFolder, device: torch.device) -> None:
