@@ -29,6 +29,7 @@ def save_agent(path: Path, agent: NetworkAgent, training: dict[str, Any]) -> Non
     header = {
         "format": FORMAT,
         "game": agent.game.name,
+        "identity": agent.game.identity,
         "rules": agent.game.describe_rules(),
         "network": network.architecture.model_dump(),
         "features_version": agent.encoder.version,
@@ -41,7 +42,7 @@ def save_agent(path: Path, agent: NetworkAgent, training: dict[str, Any]) -> Non
 
 def load_checkpoint(path: Path, game: Game, name: str, sample: bool = False) -> NetworkAgent:
     weights, header = read_tensors(path, FORMAT)
-    if header.get("game") != game.name:
+    if header.get("identity", header.get("game")) != game.identity:
         raise CoevError(f"{path}: trained on {header.get('game')}, so it cannot play {game.name}")
     architecture = Architecture.parse(header.get("network", {}), path)
     shape = input_shape(architecture, game, _embedding_widths(path, header) if architecture.embedding else ())
@@ -62,13 +63,13 @@ def load_checkpoint(path: Path, game: Game, name: str, sample: bool = False) -> 
 
 
 def save_embedding(path: Path, embedding: Embedding, game: Game, training: dict[str, Any]) -> None:
-    header = {"format": _EMBEDDING_FORMAT, "game": game.name, "embedding_widths": embedding.widths}
+    header = {"format": _EMBEDDING_FORMAT, "game": game.identity, "embedding_widths": embedding.widths}
     write_tensors(path, embedding.state_dict(), header | {"training": training})
 
 
 def load_embedding(path: Path, game: Game) -> Embedding:
     weights, header = read_tensors(path, _EMBEDDING_FORMAT)
-    if header.get("game") != game.name:
+    if header.get("game") != game.identity:
         raise CoevError(f"{path}: an embedding of {header.get('game')}, not of {game.name}")
     with torch.device("meta"):
         embedding = Embedding(game.observation_size, _embedding_widths(path, header))

@@ -1,5 +1,6 @@
 """The batched-game interface: a `Game` is the rules, a `Batch` plays them, a `View` is what a seat knows."""
 
+import copy
 from abc import ABC, abstractmethod
 from typing import Any, Self
 
@@ -63,6 +64,10 @@ class Batch(ABC):
     def view(self, rows: Ints, seats: Ints | None = None) -> View:
         """What `seats` know, by default the movers. Later steps leave the view as it is."""
 
+    def cut_short(self, rows: Ints, seats: Ints) -> Bools:
+        """Whether a time limit stopped `seats`. A seat that the rules had already put out was not stopped."""
+        return self.truncated[rows]
+
     def tallies(self, rows: Ints, seats: Ints) -> dict[str, Floats | Ints | Bools]:
         """The game's own statistics for finished rows, from the side of `seats`.
 
@@ -97,6 +102,17 @@ class Game(ABC):
     num_actions: int
     observation_size: int
     batch_size: int  # How many games the arena should play at once.
+    _own_name = ""
+
+    @property
+    def identity(self) -> str:
+        """The game's own name, whatever a run calls it. An agent fits the games of one identity."""
+        return self._own_name or self.name
+
+    def named(self, name: str) -> Self:
+        renamed = copy.copy(self)
+        renamed._own_name, renamed.name = self.identity, name
+        return renamed
 
     @abstractmethod
     def batch(self, size: int, workers: int = 0) -> Batch:

@@ -79,13 +79,18 @@ class Dataset:
         return Dataset(self.game, columns, self.source)
 
     def save(self, path: Path) -> None:
-        header = {"format": FORMAT, "game": self.game.name, "rules": self.game.describe_rules(), "source": self.source}
+        header = {
+            "format": FORMAT,
+            "game": self.game.identity,
+            "rules": self.game.describe_rules(),
+            "source": self.source,
+        }
         write_tensors(path, {name: torch.from_numpy(column) for name, column in self.columns.items()}, header)
 
 
 def load_dataset(path: Path, game: Game) -> Dataset:
     tensors, header = read_tensors(path, FORMAT)
-    if header.get("game") != game.name:
+    if header.get("game") != game.identity:
         raise CoevError(f"{path}: recorded in {header.get('game')}, not in {game.name}")
     columns = {name: tensor.numpy() for name, tensor in tensors.items()}
     widths: dict[str, tuple[int, ...]] = dict.fromkeys(_LABELS, ())

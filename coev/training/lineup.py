@@ -55,6 +55,8 @@ def _digest(arrays: dict[str, Any]) -> str:
 
 def load_lineup(config: CoevConfig) -> Lineup:
     game = load_game(config.env_fn or config.game)
+    if config.env_fn and config.env_id:
+        game = game.named(config.env_id)
 
     def load(field: str, spec: Any) -> Agent:
         try:

@@ -73,7 +73,7 @@ class Paymaster:
         returns = batch.returns[self._rows, self._seats]
         rewards = reward.scale * (returns - self._paid)
         self._paid = returns
-        ended = (batch.mover == OVER) & ~batch.truncated
+        ended = (batch.mover == OVER) & ~batch.cut_short(self._rows, self._seats)
         self._replace_payoffs(rewards, np.flatnonzero(ended))
         rewards -= reward.step_penalty
         if self._follows_deadwood:

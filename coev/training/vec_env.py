@@ -66,7 +66,7 @@ class CurriculumVecEnv(VecEnv):
         rewards = self._paymaster.pay()
         dones = self.batch.mover == OVER
         finished = np.flatnonzero(dones)
-        infos = self._truncation_infos(finished[self.batch.truncated[finished]])
+        infos = self._truncation_infos(finished[self.batch.cut_short(finished, self.seats[finished])])
         self._report(finished)
         self._start_games(finished)
         return self._observe(), rewards, dones, infos
