@@ -6,7 +6,7 @@ import numpy as np
 
 from coev.envs.base import Batch, Game, View
 from coev.support.arrays import Bools, Floats, Ints
-from coev.support.errors import IllegalActionError
+from coev.support.errors import CoevError, IllegalActionError
 from coev.support.seeds import as_uniform
 
 
@@ -17,12 +17,23 @@ class Agent(ABC):
     def act(self, view: View) -> Ints:
         """One legal action for each row. Any randomness comes from `view.dice()`."""
 
+    def policy(self, view: View) -> Floats:
+        """The chance that `act` plays each action, (rows, actions). Only exact grading needs it."""
+        raise CoevError(f"{self.name} does not say how likely its moves are, so it cannot be graded exactly")
+
     def check(self, game: Game) -> None:  # noqa: B027 (most agents play anything)
         """Raise a `CoevError` if this agent cannot play `game`."""
 
     def fork(self) -> "Agent":
         """The same player for another batch or thread. An agent with memory returns a copy with none."""
         return self
+
+    def _plays_only(self, known: Game, game: Game) -> None:
+        """The `check` of an agent that reads one game's observations."""
+        if game.identity != known.identity:
+            raise CoevError(f"{self.name} plays only {known.name}, not {game.name}")
+        if (game.observation_size, game.num_actions) != (known.observation_size, known.num_actions):
+            raise CoevError(f"{self.name} cannot play this {game.name}, whose observations or actions are altered")
 
 
 def take_turn(agent: Agent, batch: Batch, rows: Ints) -> None:

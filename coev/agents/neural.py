@@ -11,7 +11,7 @@ from coev.agents.encoders import make_encoder
 from coev.agents.memory import Memory
 from coev.agents.networks import Lstm, Network
 from coev.envs.base import Game, View
-from coev.support.arrays import Ints
+from coev.support.arrays import Floats, Ints
 from coev.support.errors import CoevError
 
 _ROWS_AT_ONCE = 512  # Keeps a forward pass within the processor's cache.
@@ -30,8 +30,9 @@ class NetworkAgent(Agent):
         self._memory = Memory(2 * network.architecture.hidden[-1], np.float32)
 
     def check(self, game: Game) -> None:
-        if game.name != self.game.name:
+        if game.identity != self.game.identity:
             raise CoevError(f"{self.name} was trained on {self.game.name}, not {game.name}")
+        self._plays_only(self.game, game)
 
     def fork(self) -> "NetworkAgent":
         return NetworkAgent(self.name, self.network, self.game, self.sample) if self.network.recurrent else self
@@ -50,6 +51,14 @@ class NetworkAgent(Agent):
             logits = torch.cat([self.network.logits(part) for part in inputs.split(_ROWS_AT_ONCE)]).cpu()
         choices = roll(view, logits.softmax(dim=1).numpy()) if self.sample else logits.numpy().argmax(axis=1)
         return encoded.actions(choices)
+
+    @torch.no_grad()
+    def policy(self, view: View) -> Floats:
+        encoded = self.encoder.encode(view)
+        if self.network.recurrent or encoded.meanings is not None:
+            return super().policy(view)
+        logits = self.network.logits(torch.from_numpy(encoded.inputs).to(next(self.network.parameters()).device)).cpu()
+        return logits.softmax(dim=1).numpy() if self.sample else np.eye(logits.shape[1])[logits.numpy().argmax(axis=1)]
 
     def _logits_from_memory(self, network: Lstm, inputs: torch.Tensor, slots: Ints) -> torch.Tensor:
         hidden, cell = torch.from_numpy(self._memory.cells[slots]).to(inputs.device)[None].chunk(2, dim=2)

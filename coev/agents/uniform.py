@@ -2,7 +2,7 @@
 
 from coev.agents.base import Agent, roll
 from coev.envs.base import View
-from coev.support.arrays import Ints
+from coev.support.arrays import Floats, Ints
 
 
 class RandomAgent(Agent):
@@ -10,3 +10,6 @@ class RandomAgent(Agent):
 
     def act(self, view: View) -> Ints:
         return roll(view, view.mask())
+
+    def policy(self, view: View) -> Floats:
+        return view.mask() / view.mask().sum(axis=1, keepdims=True)
