@@ -1,0 +1,1 @@
+"""The batched-game interface for PettingZoo envs and OpenSpiel games."""

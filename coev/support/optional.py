@@ -1,0 +1,23 @@
+"""Imports of the packages that a plain install leaves out."""
+
+from importlib import import_module
+from types import ModuleType
+
+from coev.support.errors import CoevError
+
+# The modules that the extra `all` brings for games, by the package that holds each.
+_PACKAGES = {"pyspiel": "open_spiel", "pygame": "pygame-ce", "rlcard": "rlcard", "chess": "chess", "tree": "dm-tree"}
+
+
+def require(module: str, purpose: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise not_installed(error, purpose) from None
+
+
+def not_installed(error: ModuleNotFoundError, purpose: str) -> CoevError:
+    module = (error.name or "").partition(".")[0]
+    if module in _PACKAGES:
+        return CoevError(f"{purpose} needs the package {_PACKAGES[module]}; pip install 'coev[all]' brings it")
+    return CoevError(f"{purpose}: {str(error).replace('No module', 'no module')}")
