@@ -1,18 +1,23 @@
 """Names, specs and paths to agents."""
 
+import inspect
 import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from coev.agents.base import Agent
+from coev.agents.cfr import CfrOptions, cfr_agent
 from coev.agents.function import FunctionAgent
 from coev.agents.gold import GoldAgent, GoldOptions
+from coev.agents.mcts import MctsAgent, MctsOptions
+from coev.agents.minimax import MinimaxAgent
 from coev.agents.simple import SimpleAgent
 from coev.agents.uniform import RandomAgent
 from coev.envs.base import Game
 from coev.envs.registry import GameSpec, load_game
 from coev.support.errors import CoevError, unknown
+from coev.support.references import is_reference, resolve
 from coev.support.settings import Settings, split_spec
 
 AgentSpec: TypeAlias = str | os.PathLike[str] | Agent | Callable[[Any], int]
@@ -30,20 +35,24 @@ _BUILT_IN: dict[str, tuple[type[Settings], Callable[[Any, Game], Agent]]] = {
     "random": (Settings, lambda options, game: RandomAgent()),
     "gold": (GoldOptions, lambda options, game: GoldAgent(options)),
     "simple": (Settings, lambda options, game: SimpleAgent()),
+    "minimax": (Settings, lambda options, game: MinimaxAgent()),
+    "mcts": (MctsOptions, lambda options, game: MctsAgent(options)),
+    "cfr": (CfrOptions, cfr_agent),
 }
 
 
 def shipped_agents(game: Game) -> dict[str, Path]:
     """The networks that come with coev for `game`."""
     files = sorted(_SHIPPED.glob("*/*.safetensors"))
-    return {path.stem: path for path in files if path.parent.name == game.name}
+    return {path.stem: path for path in files if path.parent.name == game.identity}
 
 
 def load_agent(spec: AgentSpec, game: GameSpec = "gin") -> Agent:
     """The agent that `spec` names, checked to be able to play `game`.
 
     `spec` is a name with any options (`gold:knock_threshold=5`), a run folder, a checkpoint file, or a
-    function from one observation to an action. A name wins over a folder of that name: write `./gold`.
+    function from one observation to an action, which text names as `module:function` or `file.py:function`.
+    A name wins over a folder of that name: write `./gold`.
     """
     rules = load_game(game)
     if isinstance(spec, Agent):
@@ -72,11 +81,27 @@ def _from_text(spec: str, game: Game) -> Agent:
         return agent
     if word in shipped:
         return _load_network(shipped[word], game, label, options)
+    if is_reference(name) and not os.path.exists(name):  # noqa: PTH110
+        return _from_reference(name, options, [*_BUILT_IN, *shipped])
     if os.sep in name or Path(name).suffix or (name and Path(name).exists()):
         return _load_network(Path(name), game, spec, options)
     if any(path.stem == word for path in _SHIPPED.glob("*/*.safetensors")):
         raise CoevError(f"no {word} is shipped for {game.name}; train one, and give its run folder")
     raise unknown("agent", name, [*_BUILT_IN, *shipped])
+
+
+def _from_reference(reference: str, options: dict[str, str], names: list[str]) -> Agent:
+    home, _, word = reference.rpartition(":")
+    if home.lower() in names:
+        raise CoevError(f'{reference}: write each option as key=value; found "{word}"')
+    if options:
+        raise CoevError(f'{reference}: a function takes no options; found "{", ".join(options)}"')
+    function = resolve(reference)
+    try:
+        inspect.signature(function).bind(None)
+    except TypeError:
+        raise CoevError(f"{reference}: an agent is a function of one observation, and this is not") from None
+    return FunctionAgent(function)
 
 
 def _load_network(path: Path, game: Game, label: str, options: dict[str, str]) -> Agent:

@@ -1,11 +1,13 @@
 """`make_player`: one of our agents in one seat of anybody's environment."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from coev.agents.base import Agent
 from coev.envs.base import Game
+from coev.envs.layout import MASK
 from coev.envs.registry import GameSpec, load_game
 from coev.roster.loading import AgentSpec, load_agent
 from coev.support.errors import CoevError
@@ -29,8 +31,10 @@ class Player:
         self._observer = self._game.observer()
         self._turns = 0
 
-    def act(self, observation: Any) -> int:
-        """`observation` is what the game's PettingZoo env shows, action mask included."""
+    def act(self, observation: Any, info: Mapping[str, Any] | None = None) -> int:
+        """`observation` is what the game's PettingZoo env shows. Give `info` too if the action mask is there."""
+        if info and MASK in info and not (isinstance(observation, Mapping) and MASK in observation):
+            observation = {"observation": observation, MASK: info[MASK]}
         view = self._observer.view(observation, self._key)
         if isinstance(view, int):
             return view

@@ -1,0 +1,51 @@
+"""`cfr`: the average policy of OpenSpiel's CFR+ (Tammelin, 2014), which approaches a Nash equilibrium."""
+
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Annotated
+
+import numpy as np
+from platformdirs import user_cache_path
+from pydantic import Field
+
+from coev.agents.tabular import TabularAgent, small_game
+from coev.envs.base import Game
+from coev.support.arrays import Floats
+from coev.support.errors import CoevError
+from coev.support.files import read_json, write_json
+from coev.support.optional import require
+from coev.support.settings import Count, Settings
+
+_FORMAT = "coev-cfr/1"
+
+
+class CfrOptions(Settings):
+    iterations: Annotated[Count, Field(le=1_000_000)] = 500
+
+
+def cfr_agent(options: CfrOptions, game: Game) -> TabularAgent:
+    """Solving takes seconds and always gives the same table, so it is kept in the user's cache folder."""
+    rules = small_game(game, "cfr")[0].rules
+    name = f"{rules.get_type().short_name}-{options.iterations}-{version('open_spiel')}.json"
+    path = user_cache_path("coev") / "cfr" / name
+    try:
+        table = np.array(read_json(path, _FORMAT)["table"])
+    except CoevError:
+        table = _solve(game, options.iterations)
+        with suppress(OSError):  # A read-only home costs only time.
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_json(path, {"format": _FORMAT, "table": table.tolist()})
+    return TabularAgent("cfr", game, table)
+
+
+def _solve(game: Game, iterations: int) -> Floats:
+    small, tree = small_game(game, "cfr")
+    solver = require("pyspiel", "the agent cfr").CFRPlusSolver(small.rules)
+    for _ in range(iterations):
+        solver.evaluate_and_update_policy()
+    average = solver.tabular_average_policy().policy_table()
+    table = np.zeros((len(tree.decisions), game.num_actions))
+    for row, state in enumerate(tree.decisions):
+        for action, probability in average[state]:
+            table[row, action] = probability
+    return table
