@@ -9,6 +9,7 @@ from coev.support.settings import AnyCase, Count, Settings, overlay
 ATTENTION_HEADS = 4
 PLANE_KINDS = ("conv", "deepsets", "attention")
 Widths = Annotated[tuple[Annotated[Count, Field(le=8192)], ...], Field(min_length=1, max_length=16)]
+_Side = Annotated[Count, Field(le=32)]
 
 _DEFAULTS_BY_KIND: dict[str, dict[str, Any]] = {
     "scorer": {"features": "cards", "hidden": (32, 32), "activation": "relu"},
@@ -16,6 +17,7 @@ _DEFAULTS_BY_KIND: dict[str, dict[str, Any]] = {
     "conv": {"hidden": (32, 32, 32), "activation": "relu"},
     "deepsets": {"hidden": (32, 32), "activation": "relu"},
     "attention": {"hidden": (32, 32), "activation": "relu"},
+    "lines": {"hidden": (16, 32), "activation": "relu", "board": (6, 7, 4)},
 }
 
 
@@ -28,7 +30,7 @@ class EmbeddingUse(Settings):
 
 
 class Architecture(Settings):
-    kind: Annotated[Literal["scorer", "mlp", "lstm", "conv", "deepsets", "attention"], AnyCase] = "mlp"
+    kind: Annotated[Literal["scorer", "mlp", "lstm", "conv", "deepsets", "attention", "lines"], AnyCase] = "mlp"
     """Sets the defaults of the fields below."""
     features: Annotated[Literal["cards", "observation"], AnyCase] = "observation"
     belief: bool = False
@@ -43,6 +45,8 @@ class Architecture(Settings):
     privileged_critic: bool = False
     """The critic also sees what the other seats see. It runs in training only, so the agent stays fair."""
     embedding: EmbeddingUse | None = None
+    board: tuple[_Side, _Side, _Side] | None = None
+    """For `lines`: the board's height and width, and the length of a run."""
 
     @classmethod
     def _with_defaults(cls, table: dict[str, Any]) -> dict[str, Any]:
@@ -58,7 +62,7 @@ class Architecture(Settings):
             raise ValueError('the card scorer needs features = "cards"; for the planes, set kind = "mlp"')
         if self.kind in PLANE_KINDS and self.features != "observation":
             raise ValueError(f'{self.kind} reads the planes, so it needs features = "observation"')
-        if self.shared and self.kind in ("scorer", "lstm"):
+        if self.shared and self.kind in ("scorer", "lstm", "lines"):
             raise ValueError(f"{self.kind} always has a separate critic, so it cannot be shared")
         if self.shared and self.critic_hidden:
             raise ValueError("a shared critic has no layers of its own, so it takes no critic_hidden")
@@ -66,6 +70,12 @@ class Architecture(Settings):
             raise ValueError("an embedding feeds an mlp or lstm that reads the observation alone")
         if self.kind == "lstm" and (self.critic_hidden or self.hidden)[-1] != self.hidden[-1]:
             raise ValueError("the critic's memory, the last of critic_hidden, must be as wide as the actor's")
+        if (self.kind == "lines") != (self.board is not None):
+            raise ValueError('`board` and kind = "lines" go together')
+        if self.board and (self.features != "observation" or self.belief):
+            raise ValueError("lines reads the observation alone")
+        if self.board and not 2 <= self.board[2] <= max(self.board[:2]):
+            raise ValueError("a run must be two cells or more, and fit on the board")
         for widths in (self.hidden, self.critic_hidden or self.hidden):
             if self.kind == "attention" and (len(set(widths)) > 1 or widths[0] % ATTENTION_HEADS):
                 raise ValueError(f"attention layers need one width, a multiple of {ATTENTION_HEADS}")

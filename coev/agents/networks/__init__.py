@@ -2,6 +2,7 @@
 
 from coev.agents.architecture import Architecture
 from coev.agents.networks.base import Network, Shape
+from coev.agents.networks.lines import LineScorer
 from coev.agents.networks.lstm import Lstm
 from coev.agents.networks.mlp import Mlp
 from coev.agents.networks.planes import PlaneNetwork
@@ -11,5 +12,5 @@ __all__ = ["Lstm", "Network", "Shape", "build_network"]
 
 
 def build_network(architecture: Architecture, shape: Shape) -> Network:
-    kinds: dict[str, type[Network]] = {"mlp": Mlp, "scorer": CardScorer, "lstm": Lstm}
+    kinds: dict[str, type[Network]] = {"mlp": Mlp, "scorer": CardScorer, "lstm": Lstm, "lines": LineScorer}
     return kinds.get(architecture.kind, PlaneNetwork)(architecture, shape)
