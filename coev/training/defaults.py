@@ -15,6 +15,7 @@ _ANY_GAME: dict[str, Any] = {
         "sample": True,
     },
     "benchmark_agent": "random",
+    "select_by": "mean_return",  # Some games have no winner, and in others the best play is a draw.
     "n_envs": 64,
     "n_steps": 16,
     "batch_size": 256,
@@ -52,7 +53,65 @@ _GIN: dict[str, Any] = {
     "selection_games": 8192,
 }
 
+
+def _league(random: float, pool: float, itself: float) -> dict[str, Any]:
+    opponents = {"random": random, "pool": pool, "self": itself}
+    first = {"name": "random", "until": 0.02, "opponents": {"random": 1}}
+    return {"stages": [first, {"name": "league", "opponents": opponents}], "sample": True}
+
+
+_TICTACTOE = {
+    "total_steps": 600_000,
+    "network": {"hidden": [64, 64], "activation": "relu"},
+    "curriculum": _league(random=0.3, pool=0.2, itself=0.5),
+    "benchmark_agent": "minimax",
+    "n_envs": 512,
+    "n_steps": 8,
+    "batch_size": 512,
+    "n_epochs": 2,
+    "learning_rate": 3e-3,
+    "gamma": 1.0,
+    "ent_coef": 0.05,
+    "eval_games": 10_000,
+    "selection_games": 2000,
+}
+
+_CONNECT_FOUR = {
+    "total_steps": 1_000_000,
+    "network": {"kind": "lines"},
+    "curriculum": _league(random=0.1, pool=0.2, itself=0.7),
+    "benchmark_agent": "mcts",
+    "n_envs": 512,
+    "n_steps": 8,
+    "n_epochs": 1,
+    "learning_rate": 5e-3,
+    "gamma": 0.97,
+    "gae_lambda": 0.7,
+    "ent_coef": 0.1,  # With much less, self-play narrows to a few openings and forgets the rest of the game.
+    "curve_points": 4,
+}
+
+_LEDUC = {
+    "total_steps": 1_000_000,
+    "network": {"hidden": [64, 64], "activation": "relu"},
+    "curriculum": _league(random=0, pool=0.1, itself=0.9),
+    "benchmark_agent": "cfr",
+    "n_envs": 1024,
+    "n_steps": 8,
+    "batch_size": 1024,
+    "n_epochs": 2,
+    "learning_rate": 3e-3,
+    "gamma": 1.0,
+    "ent_coef": 0.1,
+    "keep_best": False,  # The noise of a hand of poker is larger than the differences between late points.
+    "eval_games": 100_000,
+    "selection_games": 10_000,
+}
+
 _BY_GAME = {
+    "tictactoe": overlay(_ANY_GAME, _TICTACTOE),
+    "connect_four": overlay(_ANY_GAME, _CONNECT_FOUR),
+    "leduc": overlay(_ANY_GAME, _LEDUC),
     "gin": _GIN,
     "gin-standard": _GIN | {"reward": {"scale": 0.04, "shaping": 0.04}, "select_by": "mean_return"},
 }

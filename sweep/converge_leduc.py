@@ -1,0 +1,59 @@
+"""Leduc Hold'em, graded exactly: our recipe over several seeds, beside CFR, tabular Q-learning and NFSP."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import typer
+
+from coev import CoevConfig, load_agent, train
+from coev.agents.baselines import train_nfsp, train_q_learning
+from coev.arena.exact import expected_return, exploitability
+from coev.arena.intervals import mean_interval
+from coev.envs.registry import load_game
+from coev.support.provenance import save_measurement
+
+RECIPE = Path(__file__).parents[1] / "agents" / "leduc.toml"
+
+
+class Method(StrEnum):
+    coev = "coev"
+    q_learning = "q-learning"
+    nfsp = "nfsp"
+    fixed = "fixed"
+
+
+def main(method: Method, seeds: int = 3, episodes: int = 200_000, out: Path | None = None) -> None:
+    """`fixed` grades `cfr` and `random`. `--episodes` is the budget of Q-learning and NFSP."""
+    game = load_game("leduc")
+    cfr = load_agent("cfr", game)
+    measured: dict[str, Any] = {"grades": {}}
+    if method == Method.coev:
+        results = [train(CoevConfig.from_recipe(RECIPE, seed=seed, threads=1)) for seed in range(seeds)]
+        measured["results"] = [result.model_dump(mode="json") for result in results]
+        styles = {"coev, best move": "", "coev, sampled": ":sample=true"}
+        agents = {name: [load_agent(f"{run.out_dir}{how}", game) for run in results] for name, how in styles.items()}
+    elif method == Method.fixed:
+        agents = {name: [load_agent(name, game)] for name in ("cfr", "random")}
+    else:
+        learn = train_nfsp if method == Method.nfsp else train_q_learning
+        measured["episodes"] = episodes
+        agents = {method.value: [learn(game, episodes, seed) for seed in range(seeds)]}
+
+    for name, group in agents.items():
+        figures = {
+            "return_against_cfr": [expected_return(game, agent, cfr) for agent in group],
+            "exploitability": [exploitability(game, agent) for agent in group],
+        }
+        for figure, values in figures.items():
+            mean, interval = mean_interval(np.array(values), np.ones(len(values)))
+            measured["grades"].setdefault(name, {})[figure] = {"by_seed": values, "mean": mean, "ci95": interval}
+            spread = f"95% interval over {seeds} seeds {interval[0]:.3f} to {interval[1]:.3f}" if interval else ""
+            print(f"{name:<17}{figure:<20}{mean:>8.4f}  {spread}")
+    if out:
+        save_measurement(out, measured)
+
+
+if __name__ == "__main__":
+    typer.run(main)
