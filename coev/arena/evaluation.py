@@ -38,9 +38,10 @@ class Evaluation(BaseModel):
     def __str__(self) -> str:
         low, high = self.ci95
         unit = "matches" if "match_to" in self.rules else "games"
+        repeats = f"; {self.distinct_games:,} distinct" if self.distinct_games < self.games else ""
         return (
             f"{self.agent} wins {self.win_rate:.1%} of {self.games:,} {unit} against {self.opponent} "
-            f"(95% interval {low:.1%} to {high:.1%})"
+            f"(95% interval {low:.1%} to {high:.1%}{repeats})"
         )
 
     def verdict(self) -> str:

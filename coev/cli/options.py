@@ -7,7 +7,10 @@ import typer
 
 from coev.support.errors import CoevError
 
-GAME_HELP = "gin, gin-standard, tictactoe, connect_four, leduc, module:function or file.py:function."
+GAME_HELP = (
+    "gin, gin-standard, tictactoe, connect_four, leduc, a PettingZoo id, openspiel:NAME, "
+    "module:function or file.py:function."
+)
 
 Changes = Annotated[
     list[str] | None,

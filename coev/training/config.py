@@ -57,7 +57,7 @@ class CoevConfig(Settings):
     format: Literal["coev-recipe/1"] = "coev-recipe/1"
 
     game: str = "gin"
-    """A built-in game, `module:function` or `file.py:function`."""
+    """A built-in game, a PettingZoo id, `openspiel:NAME`, `module:function` or `file.py:function`."""
     env_fn: Annotated[Callable[[], Any] | None, _Described] = None
     """Returns a PettingZoo env. Takes the place of `game`."""
     env_id: str | None = None

@@ -67,7 +67,7 @@ def test_repeated_games_are_counted_once_and_openings_vary_them(game):
     if "/" in game:
         pytest.importorskip("pygame")
     repeated, opened = (evaluate(first_legal, first_legal, game, 40, openings=moves) for moves in (0, 6))
-    assert (repeated.games, repeated.distinct_games) == (40, 2)
+    assert (repeated.games, repeated.distinct_games) == (40, 2) and "2 distinct" in str(repeated)
     assert repeated.ci95[1] - repeated.ci95[0] > 0.8
     assert opened.distinct_games == 40 and opened.win_rate == opened.loss_rate
 
