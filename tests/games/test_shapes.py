@@ -144,7 +144,8 @@ def test_a_game_that_cannot_work_is_refused_before_anything_is_written(env_fn, r
         (altered(legal=lambda _: np.zeros(4)), "action mask is empty"),
         (altered(show_cue=lambda _: np.full(3, np.nan)), "not finite"),
         (altered(score=lambda self, mover, _: self.points.update({mover: np.inf})), "not a finite number"),
-        (altered(_was_dead_step=lambda *_: None), "_was_dead_step"),
+        (altered(_was_dead_step=lambda *_: None), "stays in `agents`"),
+        (altered(step=lambda self, _: self.agents.clear()), "no last turn"),
     ],
 )
 def test_an_env_that_breaks_in_play_is_named_with_the_cause(env_fn, reason):

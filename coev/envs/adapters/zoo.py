@@ -126,9 +126,12 @@ class _AecTable(_EnvTable):
         self._find_mover()
 
     def step(self, action: int) -> None:
-        del self._shown[self.mover]
+        seat = self.mover
+        del self._shown[seat]
         self._env.step(action)
         self._find_mover()
+        if self.mover == OVER and seat not in self._shown:  # Its last reward would be lost in silence.
+            raise CoevError(f"{self._agents[seat]} left `agents` with no last turn; leave that to _was_dead_step")
 
     def shown(self, seat: int) -> tuple[Any, Any]:
         return self._shown.get(seat) or (self._env.observe(self._agents[seat]), None)
