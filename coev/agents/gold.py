@@ -36,8 +36,13 @@ class GoldAgent(GinAgent):
 def _gold_moves(sights: Records, threshold: int) -> Ints:
     actions = np.empty(len(sights), np.int64)
     for i, sight in enumerate(sights):
-        actions[i] = _shed(sight, threshold) if sight.phase == SHEDDING else _draw(sight)
+        actions[i] = gold_move(sight, threshold)
     return actions
+
+
+@kernel
+def gold_move(sight: Record, threshold: int) -> int:
+    return _shed(sight, threshold) if sight.phase == SHEDDING else _draw(sight)
 
 
 @kernel
