@@ -12,6 +12,7 @@ from coev.support.seeds import as_uniform
 
 class Agent(ABC):
     name: str
+    sees_everything = False  # Such an agent is given open views, and its name must say so.
 
     @abstractmethod
     def act(self, view: View) -> Ints:
@@ -40,7 +41,7 @@ def take_turn(agent: Agent, batch: Batch, rows: Ints) -> None:
     """Have `agent` move in `rows`."""
     if not len(rows):
         return
-    actions = np.asarray(agent.act(batch.view(rows)))
+    actions = np.asarray(agent.act(batch.open_view(rows) if agent.sees_everything else batch.view(rows)))
     if actions.shape != rows.shape or actions.dtype.kind not in "iu":
         found = f"{actions.dtype} values of shape {actions.shape}"
         raise IllegalActionError(f"{agent.name} must return {len(rows)} integer actions, not {found}")

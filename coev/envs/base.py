@@ -76,6 +76,10 @@ class Batch(ABC):
         """
         return {}
 
+    def open_view(self, rows: Ints) -> View:
+        """The movers' view with the hidden state added. No fair agent ever gets one."""
+        raise CoevError("this game cannot show its hidden state")
+
     def close(self) -> None:  # noqa: B027 (most games hold nothing)
         """Release processes and other resources."""
 

@@ -48,4 +48,7 @@ def make_player(agent: AgentSpec, game: GameSpec = "gin", seed: int = 0) -> Play
     if not 0 <= seed < 2**63:
         raise CoevError(f"the seed must be from 0 to 2**63 - 1, not {seed}")
     rules = load_game(game)
-    return Player(load_agent(agent, rules), rules, seed)
+    loaded = load_agent(agent, rules)
+    if loaded.sees_everything:
+        raise CoevError(f"{loaded.name} needs the hidden cards, and a player is shown only its own; use ismcts")
+    return Player(loaded, rules, seed)

@@ -17,6 +17,14 @@ from coev.support.compiled import kernel
 from coev.support.errors import IllegalActionError
 
 
+class OpenView(GinView):
+    """A view with copies of the whole hands: the rival's cards and the order of the stock."""
+
+    def __init__(self, view: GinView, hands: Records) -> None:
+        super().__init__(view.game, view.rules, view.rows, view.sights)
+        self.hands = hands
+
+
 class GinBatch(Batch):
     def __init__(self, game: Game, rules: Records, size: int) -> None:
         self.game = game
@@ -57,6 +65,9 @@ class GinBatch(Batch):
         sights = np.empty(len(rows), SIGHT)
         _look_rows(self.hands, rows, self.mover[rows] if seats is None else seats.astype(np.int8), sights)
         return GinView(self.game, self.rules, rows, sights)
+
+    def open_view(self, rows: Ints) -> OpenView:
+        return OpenView(self.view(rows), self.hands[rows])
 
     def deadwood(self, rows: Ints, seats: Ints) -> Ints:
         """Of a hand of eleven, what its best discard would leave."""

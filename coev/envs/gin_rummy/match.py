@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from coev.envs.base import DRAW, LOSS, OVER, WIN, Batch
-from coev.envs.gin_rummy.batch import GinBatch
+from coev.envs.gin_rummy.batch import GinBatch, OpenView
 from coev.envs.gin_rummy.view import GinView
 from coev.support.arrays import Floats, Ints, Seeds
 from coev.support.seeds import draws
@@ -50,6 +50,9 @@ class MatchBatch(Batch):
 
     def view(self, rows: Ints, seats: Ints | None = None) -> GinView:
         return self._table.view(rows, seats)
+
+    def open_view(self, rows: Ints) -> OpenView:
+        return self._table.open_view(rows)
 
     def tallies(self, rows: Ints, seats: Ints) -> dict[str, Any]:
         totals = {name: total[rows, seats] for name, total in self._totals.items()}
