@@ -1,0 +1,59 @@
+"""The settings of a search. They stand apart from it so that reading a spec loads none of its kernels."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from coev.support.settings import AnyCase, Count, Positive, Settings, overlay
+
+_Name = Annotated[str, Field(min_length=1)]
+_PUBLISHED = {"policy": "random", "goal": "return", "belief": "uniform"}
+
+
+class SearchOptions(Settings):
+    kind: Annotated[Literal["ismcts", "flat"], AnyCase] = "ismcts"
+    """`flat` is the published search: no tree, and every legal move tried on every deal. It sets other defaults."""
+    rollouts: Annotated[Count, Field(le=1_000_000)] | None = None
+    """Imagined deals for each candidate move. 120, unless `seconds` is given."""
+    seconds: Annotated[Positive, Field(le=3600)] | None = None
+    """Time for each move. Such a search cannot be repeated exactly."""
+    policy: Annotated[Literal["greedy", "random"], AnyCase] = "greedy"
+    """How imagined hands are played on: by gold's rule, or at random but going out when that is legal."""
+    goal: Annotated[Literal["win", "return"], AnyCase] | None = None
+    """What to maximise. By default wins under RLCard's rules, and points under the standard ones."""
+    belief: _Name = "learned"
+    """`learned`, `uniform` or a belief file."""
+    prior: _Name | None = None
+    """A network that says which moves to try first."""
+    value: _Name | None = None
+    """A network whose critic judges the tree's leaves, in place of rollouts."""
+
+    @classmethod
+    def _with_defaults(cls, table: dict[str, Any]) -> dict[str, Any]:
+        kind = str(table.get("kind", cls.model_fields["kind"].default)).strip().lower()
+        budget = {"rollouts": 120} if table.get("seconds") is None else {}
+        return overlay(budget | (_PUBLISHED if kind == "flat" else {}), table)
+
+    @model_validator(mode="after")
+    def _can_work(self) -> Self:
+        if self.rollouts is None and self.seconds is None:
+            raise ValueError("a search needs a budget: rollouts, seconds or both")
+        if self.kind == "flat" and self.prior:
+            raise ValueError("flat search tries every move alike, so it takes no prior; use ismcts")
+        return self
+
+
+class IsmctsOptions(SearchOptions):
+    kind: Annotated[Literal["ismcts"], AnyCase] = "ismcts"
+
+
+class FlatOptions(SearchOptions):
+    kind: Annotated[Literal["flat"], AnyCase] = "flat"
+
+
+class OracleOptions(SearchOptions):
+    @classmethod
+    def _with_defaults(cls, table: dict[str, Any]) -> dict[str, Any]:
+        if "belief" in table:
+            raise ValueError("the oracle sees the cards, so it takes no belief")
+        return super()._with_defaults(table)
