@@ -12,6 +12,7 @@ from coev.agents.function import FunctionAgent
 from coev.agents.gold import GoldAgent, GoldOptions
 from coev.agents.mcts import MctsAgent, MctsOptions
 from coev.agents.minimax import MinimaxAgent
+from coev.agents.search.options import FlatOptions, IsmctsOptions, OracleOptions, SearchOptions
 from coev.agents.simple import SimpleAgent
 from coev.agents.uniform import RandomAgent
 from coev.envs.base import Game
@@ -30,9 +31,18 @@ class NetworkOptions(Settings):
     sample: bool = False
 
 
+def _searcher(options: SearchOptions, game: Game) -> Agent:
+    from coev.roster.searchers import build_searcher  # Brings in kernels that other agents do without.
+
+    return build_searcher(options, game, load_agent)
+
+
 # Each name, with its options and how to build it from them for a game.
 _BUILT_IN: dict[str, tuple[type[Settings], Callable[[Any, Game], Agent]]] = {
     "random": (Settings, lambda options, game: RandomAgent()),
+    "ismcts": (IsmctsOptions, _searcher),
+    "flat": (FlatOptions, _searcher),
+    "oracle": (OracleOptions, _searcher),
     "gold": (GoldOptions, lambda options, game: GoldAgent(options)),
     "simple": (Settings, lambda options, game: SimpleAgent()),
     "minimax": (Settings, lambda options, game: MinimaxAgent()),
