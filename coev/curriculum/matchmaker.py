@@ -27,7 +27,10 @@ class Matchmaker:
     ) -> None:
         self._schedule = schedule
         self._learner = learner
-        self._fixed = {name: Opponent(agent.fork(), name) for name, agent in {**named, SELF: learner}.items()}
+        self._fixed = {
+            name: Opponent(agent.fork(), agent.name if agent.sees_everything else name)
+            for name, agent in {**named, SELF: learner}.items()
+        }
         self.pool = Pool(schedule.pool, [Opponent(agent.fork(), f"{POOL}:{agent.name}") for agent in seed_models])
         self._random = np.random.default_rng(seed)
         self._snapshots_due = 0
@@ -68,9 +71,8 @@ class Matchmaker:
         record["wins"] += wins
         record["losses"] += losses
         # Games left over from an easier stage must not end this one.
-        if self.stage.win_rate and self.stage.opponents.get(
-            opponent.label if opponent in self._fixed.values() else POOL
-        ):
+        name = next((name for name, fixed in self._fixed.items() if fixed is opponent), POOL)
+        if self.stage.win_rate and self.stage.opponents.get(name):
             self._recent_wins.extend((outcomes == WIN).tolist())
 
     def played(self) -> dict[str, dict[str, int]]:
