@@ -2,32 +2,14 @@
 
 import numpy as np
 import pytest
+from gin_positions import positions, reshuffle_hidden
 from gin_tools import as_observation, brute_deadwood, cards
 
 from coev import CoevError, load_agent, make_player
-from coev.envs.base import OVER
-from coev.envs.gin_rummy.cards import card_ids, card_set
 from coev.envs.gin_rummy.features import CANDIDATES, ROW_SIZE, card_features
 from coev.envs.registry import load_game
 
 RULES = pytest.mark.parametrize("rules", ["gin", "gin-standard"])
-
-
-def positions(game, spec, games):
-    """The batch, and its live rows, before each move."""
-    batch, agent, seeds = game.batch(games), load_agent(spec, game), np.arange(games, dtype=np.uint64)
-    batch.reset(np.arange(games), seeds, seeds + 1)
-    while len(live := np.flatnonzero(batch.mover != OVER)):
-        yield batch, live
-        batch.step(live, agent.act(batch.view(live)))
-
-
-def reshuffle_hidden(hand, dice):
-    rival = 1 - hand["mover"]
-    secret = card_ids(int(hand["held"][rival] & ~hand["shown"][rival]))
-    hidden = dice.permutation(secret + hand["deck"][: hand["stock"]].tolist())
-    hand["held"][rival] = hand["shown"][rival] | card_set(hidden[: len(secret)])
-    hand["deck"][: hand["stock"]] = hidden[len(secret) :]
 
 
 @RULES
