@@ -17,9 +17,9 @@ _PAYOFFS = {"win": (1, -1, 0), "return": ("game", "game", "game")}
 
 
 def _check_reads_one_position(agent: NetworkAgent) -> None:
-    if getattr(agent.network, "recurrent", False):
+    if agent.network.recurrent:
         raise CoevError(f"{agent.name} has a memory, and imagined positions come with none; use another network")
-    if getattr(agent.network, "privileged", False):
+    if agent.network.privileged:
         raise CoevError(f"{agent.name} has a critic that sees hidden cards; use another network")
 
 

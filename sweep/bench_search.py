@@ -1,0 +1,59 @@
+"""Play the searching agents against gold, at a range of budgets. docs/search.md reports the results."""
+
+import time
+from enum import StrEnum
+from pathlib import Path
+
+import typer
+
+from coev import evaluate
+from coev.support.provenance import save_measurement
+
+
+def curve(spec: str, games_by_rollouts: dict[int, int]) -> dict[str, int]:
+    return {spec.format(rollouts): games for rollouts, games in games_by_rollouts.items()}
+
+
+# Each table's game, and the games that each of its agents plays. Dear agents play fewer.
+TABLES = {
+    "ismcts": (
+        "gin",
+        curve("ismcts:rollouts={}", {1: 2000, 10: 2000, 30: 2000, 60: 2000, 120: 3000, 500: 1200, 2000: 800}),
+    ),
+    "flat": ("gin", curve("flat:rollouts={}", {10: 1000, 30: 800, 60: 600, 120: 500, 500: 100, 2000: 30})),
+    "oracle": (
+        "gin",
+        curve("oracle:kind=flat,rollouts={}", {10: 400, 30: 400, 60: 300, 120: 300, 500: 60, 2000: 20})
+        | curve("oracle:rollouts={}", {10: 400, 30: 400, 60: 400, 120: 400, 500: 200, 2000: 100}),
+    ),
+    "options": (
+        "gin",
+        {
+            "ismcts:belief=uniform": 3000,
+            "ismcts:policy=random": 200,
+            "flat:policy=greedy,goal=win": 600,
+            "ismcts:prior=ace": 600,
+            "ismcts:prior=ace,value=ace": 400,
+        },
+    ),
+    "standard": ("gin-standard", {"ismcts": 1200, "ismcts:belief=uniform": 1200, "oracle": 200}),
+}
+Table = StrEnum("Table", list(TABLES))
+
+
+def main(table: Table, games: int | None = None, seed: int = 1, threads: int = 1, out: Path | None = None) -> None:
+    """--games gives every agent that many games, in place of the table's own numbers."""
+    game, entrants = TABLES[table]
+    grades = []
+    for spec, usual_games in entrants.items():
+        started = time.process_time()
+        grade = evaluate(spec, "gold", game, games or usual_games, seed, threads=threads)
+        cpu_seconds = time.process_time() - started
+        print(f"{grade}, mean return {grade.mean_return:+.3f}, {cpu_seconds:.0f} s of CPU", flush=True)
+        grades.append(grade.model_dump() | {"cpu_seconds": cpu_seconds})
+    if out:
+        save_measurement(out, {"evaluations": grades})
+
+
+if __name__ == "__main__":
+    typer.run(main)
