@@ -18,25 +18,25 @@ def curve(spec: str, games_by_rollouts: dict[int, int]) -> dict[str, int]:
 TABLES = {
     "ismcts": (
         "gin",
-        curve("ismcts:rollouts={}", {1: 2000, 10: 2000, 30: 2000, 60: 2000, 120: 3000, 500: 1200, 2000: 800}),
+        curve("ismcts:rollouts={}", {1: 2000, 10: 1500, 30: 1000, 60: 1000, 120: 2000, 500: 600, 2000: 500}),
     ),
-    "flat": ("gin", curve("flat:rollouts={}", {10: 1000, 30: 800, 60: 600, 120: 500, 500: 100, 2000: 30})),
+    "flat": ("gin", curve("flat:rollouts={}", {10: 600, 30: 500, 60: 400, 120: 400, 500: 60, 2000: 20})),
     "oracle": (
         "gin",
-        curve("oracle:kind=flat,rollouts={}", {10: 400, 30: 400, 60: 300, 120: 300, 500: 60, 2000: 20})
-        | curve("oracle:rollouts={}", {10: 400, 30: 400, 60: 400, 120: 400, 500: 200, 2000: 100}),
+        curve("oracle:kind=flat,rollouts={}", {10: 200, 30: 200, 60: 200, 120: 200, 500: 40, 2000: 20})
+        | curve("oracle:rollouts={}", {10: 200, 30: 200, 60: 200, 120: 200, 500: 100, 2000: 50}),
     ),
     "options": (
         "gin",
         {
-            "ismcts:belief=uniform": 3000,
-            "ismcts:policy=random": 200,
-            "flat:policy=greedy,goal=win": 600,
-            "ismcts:prior=ace": 600,
-            "ismcts:prior=ace,value=ace": 400,
+            "ismcts:belief=uniform": 2000,
+            "ismcts:policy=random": 100,
+            "flat:policy=greedy,goal=win": 400,
+            "ismcts:prior=ace": 400,
+            "ismcts:prior=ace,value=ace": 200,
         },
     ),
-    "standard": ("gin-standard", {"ismcts": 1200, "ismcts:belief=uniform": 1200, "oracle": 200}),
+    "standard": ("gin-standard", {"ismcts": 800, "ismcts:belief=uniform": 800, "oracle": 100}),
 }
 Table = StrEnum("Table", list(TABLES))
 
