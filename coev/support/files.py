@@ -38,7 +38,7 @@ def read_json(path: Path, expected_format: str) -> dict[str, Any]:
     """A stored JSON object whose `format` field is `expected_format`."""
     try:
         data = json.loads(read_text(path))
-    except json.JSONDecodeError as error:
+    except (json.JSONDecodeError, RecursionError) as error:
         raise CoevError(f"{path}: not valid JSON: {error}") from None
     check_format(path, data, expected_format)
     return data

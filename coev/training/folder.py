@@ -9,18 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from pydantic import ValidationError
 
 from coev.roster.loading import MODEL_FILE
 from coev.support.errors import CoevError
 from coev.support.files import read_json, write_json
-from coev.support.settings import explain
+from coev.support.stored import read_stored
 from coev.training.config import CoevConfig
-from coev.training.result import RESULT_FORMAT, TrainResult
+from coev.training.result import TrainResult
 
 _FORMAT = "coev-run/1"
 # These say where and how fast a run goes, so they may change when it resumes.
-_INCIDENTAL = {"out_dir", "threads", "workers", "device", "checkpoint_seconds"}
+INCIDENTAL = {"out_dir", "threads", "workers", "device", "checkpoint_seconds"}
 
 
 class FolderBusyError(CoevError):
@@ -65,10 +64,7 @@ class RunFolder:
             lock.release()
 
     def read_result(self) -> TrainResult:
-        try:
-            return TrainResult.model_validate(read_json(self.result, RESULT_FORMAT) | {"out_dir": self.path})
-        except ValidationError as error:
-            raise CoevError(f"{self.result}: damaged: {explain(error)}") from None
+        return read_stored(self.result, TrainResult).model_copy(update={"out_dir": self.path})
 
     def _check_or_mark(self, identity: dict[str, Any]) -> None:
         if self.manifest.exists():
@@ -88,7 +84,7 @@ class RunFolder:
 
 def essentials(config: CoevConfig) -> dict[str, Any]:
     """The fields that make a run what it is."""
-    return config.model_dump(mode="json", exclude=_INCIDENTAL)
+    return config.model_dump(mode="json", exclude=INCIDENTAL)
 
 
 def differences(before: Any, now: Any, name: str = "") -> Iterator[tuple[str, Any, Any]]:

@@ -7,9 +7,6 @@ from pydantic import BaseModel, Field
 
 from coev.arena.evaluation import Evaluation
 
-RESULT_FORMAT = "coev-result/1"
-PROGRESS_FORMAT = "coev-progress/1"
-
 
 class CurvePoint(BaseModel):
     """The learner against the benchmark agent, on the selection deals."""
