@@ -124,6 +124,8 @@ class CoevConfig(Settings):
     """Processes that step a slow PettingZoo env. With 0 it runs in this one."""
     device: Annotated[str, AnyCase, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     checkpoint_seconds: NonNegative = 10.0
+    wandb: Annotated[str, Field(pattern=r"^([^/]+/)?[^/]+$")] | None = None
+    """The Weights & Biases project to report to, as `project` or `entity/project`."""
 
     if TYPE_CHECKING:  # Tables may be dicts and every field may be left out, which the types above do not say.
 

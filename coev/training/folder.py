@@ -19,7 +19,7 @@ from coev.training.result import TrainResult
 
 _FORMAT = "coev-run/1"
 # These say where and how fast a run goes, so they may change when it resumes.
-INCIDENTAL = {"out_dir", "threads", "workers", "device", "checkpoint_seconds"}
+INCIDENTAL = {"out_dir", "threads", "workers", "device", "checkpoint_seconds", "wandb"}
 
 
 class FolderBusyError(CoevError):

@@ -21,6 +21,7 @@ from coev.training.lineup import load_lineup
 from coev.training.result import Progress, TrainResult
 from coev.training.run import Run
 from coev.training.signals import StopRequest, TrainingInterrupted
+from coev.training.tracking import Tracker
 
 Listener = Callable[[Progress], None]
 
@@ -46,8 +47,13 @@ def train(config: CoevConfig, *, progress: bool = True, on_update: Listener | No
             run = Run(config, lineup, batch, threads, device)
             if isinstance(lineup.game, GinRummy):  # One deal compiles the kernels, before the clock starts.
                 run.grade(run.agent, RandomAgent(), 2, Stream.SELECTION)
+            if config.wandb:
+                tracker = stack.enter_context(Tracker(config.wandb, essentials(config), folder.path))
+                listeners.append(lambda _: tracker.add_curve(run.curve))
             _learn(run, folder, listeners)
             _finish(run, folder, device)
+            if config.wandb:
+                tracker.add_result(folder.read_result())
         return folder.read_result()
 
 
