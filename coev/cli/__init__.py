@@ -7,6 +7,8 @@ import typer
 
 from coev.cli.evaluate import evaluate_command
 from coev.cli.offline import embed_command, record_command
+from coev.cli.report import report_command
+from coev.cli.sweep import sweep_app
 from coev.cli.train import train_command
 from coev.support.errors import CoevError
 
@@ -21,6 +23,8 @@ app.command("train")(train_command)
 app.command("eval")(evaluate_command)
 app.command("record")(record_command)
 app.command("embed")(embed_command)
+app.add_typer(sweep_app, name="sweep")
+app.command("report")(report_command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

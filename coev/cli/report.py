@@ -1,0 +1,32 @@
+"""`coev report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from coev.support.errors import CoevError
+
+
+def report_command(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A sweep, or a folder of runs or result files.")],
+    metric: Annotated[str | None, typer.Option(metavar="NAME", help="Rank by this score, such as mean_return.")] = None,
+    baseline: Annotated[str | None, typer.Option(metavar="CELL", help="Compare the others with this cell.")] = None,
+    target: Annotated[
+        Path | None, typer.Option("--export", metavar="DIR", help="Also copy the results here, fit to commit.")
+    ] = None,
+) -> None:
+    """Rank the cells of a sweep. Writes report.html and report.csv into DIR."""
+    from coev.sweep.collection import export
+    from coev.sweep.report import write_report
+
+    report = write_report(folder, metric, baseline)
+    found = report.collection
+    for complaint in found.left_out:
+        typer.echo(f"coev: left out {complaint}", err=True)
+    if target:
+        try:
+            export(found, target.expanduser())
+        except OSError as error:
+            raise CoevError(f"{target}: cannot hold the results ({error.strerror})") from None
+    print(f"{len(found.results)} results, {len(found.missing)} runs missing: {report.page}")

@@ -1,0 +1,1 @@
+"""Sweeps: one grid of runs, launched on this machine or on SLURM, and the report on its results."""

@@ -1,0 +1,100 @@
+"""Where each run of a sweep stands."""
+
+import sys
+from collections import Counter
+from typing import Literal
+
+from pydantic import BaseModel
+
+from coev.support.errors import CoevError
+from coev.sweep import slurm
+from coev.sweep.attempts import Attempts, last_line, tail
+from coev.sweep.frozen import PlannedRun, Sweep
+from coev.sweep.ledger import Ledger, Ticket
+from coev.sweep.results import read_planned
+
+State = Literal["done", "running", "queued", "waiting", "stopped", "cancelled", "failed", "invalid"]
+
+_QUEUE_SECONDS = 5
+
+
+class RunStatus(BaseModel):
+    index: int
+    run: str
+    state: State
+    progress: float
+    attempts: int
+    detail: str
+
+
+class SweepStatus(BaseModel):
+    format: Literal["coev-status/1"] = "coev-status/1"
+    runs: list[RunStatus]
+
+    def summary(self) -> str:
+        counts = Counter(run.state for run in self.runs)
+        return f"{len(self.runs)} runs: " + ", ".join(f"{count} {state}" for state, count in counts.most_common())
+
+    def table(self) -> str:
+        width = max((len(run.run) for run in self.runs), default=0)
+        lines = [f"{'#':>4}  {'run':<{width}}  {'state':<9}  progress  attempts"]
+        for run in self.runs:
+            line = f"{run.index:>4}  {run.run:<{width}}  {run.state:<9}  {run.progress:>8.0%}  {run.attempts:>8}"
+            lines.append(f"{line}  {run.detail}".rstrip())
+        return "\n".join([*lines, self.summary()])
+
+
+def sweep_status(sweep: Sweep, runs: list[PlannedRun] | None = None) -> SweepStatus:
+    """Of `runs`, or of all. It changes nothing."""
+    tickets = current_tickets(sweep)
+    return SweepStatus(runs=[status_of(run, tickets.get(run.index)) for run in runs or sweep.runs])
+
+
+def current_tickets(sweep: Sweep) -> dict[int, Ticket]:
+    """The ledger alone may be stale: its watchdog can be waiting in the queue, or gone."""
+    ledger = Ledger.read(sweep.path)
+    if any(ticket.in_queue for ticket in ledger.tickets.values()):
+        try:
+            ledger.update(sweep, slurm.queue(_QUEUE_SECONDS))
+        except slurm.SlurmError as error:
+            print(f"coev: jobs are shown as the watchdog last saw them ({error})", file=sys.stderr)
+    return ledger.tickets
+
+
+def status_of(run: PlannedRun, ticket: Ticket | None = None) -> RunStatus:
+    attempts = Attempts(run.folder)
+    state, detail = _state(run, attempts, ticket)
+    return RunStatus(
+        index=run.index,
+        run=run.name,
+        state=state,
+        progress=1 if state == "done" else share_done(run, attempts.saved_steps()),
+        attempts=max(len(attempts.read()), ticket.failures if ticket else 0),  # Some die before they can say so.
+        detail=detail,
+    )
+
+
+def share_done(run: PlannedRun, steps: int) -> float:
+    return min(1.0, steps / run.config["total_steps"])
+
+
+def _state(run: PlannedRun, attempts: Attempts, ticket: Ticket | None) -> tuple[State, str]:
+    in_progress, history = attempts.in_progress(), attempts.read()  # Before the result, which may land meanwhile.
+    if run.folder.result.exists():
+        try:
+            return "done", str(read_planned(run).benchmark_grade)
+        except CoevError as error:
+            return "invalid", f"{error}; delete it to run this again"
+    if ticket and ticket.in_queue:
+        return "running" if in_progress or ticket.state != "queued" else "queued", ticket.note
+    if in_progress:
+        return "running", ""
+    if ticket and ticket.note and len(history) <= ticket.attempts:  # Else it has been tried since.
+        return "cancelled" if ticket.state == "cancelled" else "failed", ticket.note
+    if not history:  # A process that cannot start leaves only a log.
+        error_line = last_line(tail(attempts.log))
+        return ("failed", error_line) if error_line else ("waiting", "")
+    last = history[-1]
+    if last.outcome == "finished":
+        return "waiting", "its result was deleted"
+    return "failed" if last.outcome == "failed" else "stopped", last.cause or "its process was killed"
