@@ -21,7 +21,7 @@ from coev.sweep.task import task_command
 def launch(sweep: Sweep, runs: list[PlannedRun], settings: SlurmSettings) -> str:
     """Submit those of `runs` that are neither finished nor in the queue, with a watchdog. Says what was done."""
     with Ledger.held(sweep.path) as ledger:
-        queue = slurm.queue()
+        queue = slurm.queue(ledger.users)
         ledger.update(sweep, queue)
         ledger.settings = settings
         new = [
@@ -74,7 +74,7 @@ def submit_watchdog(sweep: Sweep, ledger: Ledger, after: str | None = None) -> s
     words = [sys.executable, "-m", "coev", "sweep", "watch", str(sweep.path), "--renew"]
     command = shlex.join([*words, "--after", after] if after else words)
     options = {
-        "output": f"{JOBS_FOLDER}/watchdog-%j.out",
+        "output": _log_pattern(sweep, "watchdog-%j.out"),
         "partition": ledger.settings.watchdog_partition or ledger.settings.partition,
         "dependency": f"afterany:{after}" if after else None,
     }
@@ -94,7 +94,7 @@ def adopt(path: Path, grid_file: Path, changes: dict[str, Any], array: str) -> S
     sweep = Sweep.freeze(path, grid)
     with Ledger.held(path) as ledger:
         if array not in ledger.adopted:
-            queue = slurm.queue()
+            queue = slurm.queue(ledger.users)
             tasks = [int(job.task) for job in queue if job.id == array and job.task.isdigit()]
             if not tasks:
                 raise CoevError(f"job {array} is not one of your job arrays")
@@ -120,7 +120,7 @@ def _submit_array(sweep: Sweep, ledger: Ledger, runs: list[PlannedRun], after: l
     settings = ledger.settings
     options = {
         "array": f"0-{len(runs) - 1}" + (f"%{settings.jobs}" if settings.jobs else ""),
-        "output": f"{JOBS_FOLDER}/%A_%a.out",
+        "output": _log_pattern(sweep, "%A_%a.out"),
         "cpus-per-task": max(run.cores for run in runs),
         "gres": f"gpu:{settings.gpus}" if settings.gpus else None,
         "signal": f"B:USR1@{settings.warning_seconds}",
@@ -139,15 +139,21 @@ def _submit_array(sweep: Sweep, ledger: Ledger, runs: list[PlannedRun], after: l
 def _write_script(sweep: Sweep, kind: str, body: str) -> Path:
     """Each script has a name of its own, by which its job can be found in the queue."""
     script = sweep.path / JOBS_FOLDER / f"{kind}-{uuid.uuid4().hex[:12]}.sh"
-    write_atomically(script, f"#!/bin/bash\ncd {shlex.quote(str(Path.cwd()))} || exit\n{body}\n")
+    write_atomically(script, f"#!/bin/bash\n{body}\n")
     return script
+
+
+def _log_pattern(sweep: Sweep, name: str) -> str:
+    folder = str(sweep.path / JOBS_FOLDER)
+    if "\\" in folder:
+        raise CoevError(f"{sweep.path}: SLURM cannot write logs to a path with a backslash; choose another folder")
+    return f"{folder.replace('%', '%%')}/{name}"
 
 
 def _submit(sweep: Sweep, ledger: Ledger, script: Path, options: dict[str, Any]) -> str:
     settings = ledger.settings
     shared = {
         "job-name": ledger.name,
-        "chdir": sweep.path,  # The log's path is relative to it, since SLURM would expand a % in a whole path.
         "partition": settings.partition,
         "account": settings.account,
         "time": settings.time,

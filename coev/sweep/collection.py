@@ -71,7 +71,7 @@ def _portable(value: Any) -> Any:
 
 def _from_sweep(sweep: Sweep) -> Collection:
     collection = Collection(sweep.path, {cell: [] for cell in sweep.frozen.cells}, sweep.frozen.baseline)
-    tickets = current_tickets(sweep)
+    tickets, _ = current_tickets(sweep)
     for run in sweep.runs:
         if not run.folder.result.exists():
             status = status_of(run, tickets.get(run.index))

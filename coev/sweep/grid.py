@@ -84,15 +84,15 @@ class Grid:
 def read_grid(path: Path, changes: Mapping[str, Any] | None = None) -> Grid:
     """The grid in `path`, with `changes` laid over the file's top level."""
     changes = dict(changes or {})
-    base_changes = with_schedule(changes.pop("base", {}), Path())
+    base_changes = _own_fields(changes.pop("base", {}), Path())
     table = read_toml(path)
     with _blame(path):
         file = _GridFile.parse(overlay(table, changes))
         if not (file.cells or file.product or file.base or file.seeds):
             raise CoevError("describes no runs; give seeds, a [base] table or [cells.NAME] tables")
         with _blame("base"):
-            base = overlay(_own_fields(file.base, path.parent), base_changes)
-            base = overlay({"seeds": file.seeds, "product": file.product}, base)
+            base = overlay({"seeds": file.seeds, "product": file.product}, _own_fields(file.base, path.parent))
+            base = _laid_over(base, base_changes)
         cells: list[Cell] = []
         runs = 0
         for name, own in (file.cells or {None: {}}).items():  # type: ignore[dict-item]
@@ -125,9 +125,14 @@ def _own_fields(table: Table, folder: Path) -> Table:
     return fields
 
 
+def _laid_over(base: Table, changes: Table) -> Table:
+    """A single `seed` takes the place of any `seeds` beneath it."""
+    return overlay(base, changes | {"seeds": None} if "seed" in changes else changes)
+
+
 def _expand(name: str | None, base: Table, own: Table, folder: Path, scale: float, room: int) -> list[Cell]:
     """The cells that one table stands for: itself, or one for each combination of its product."""
-    fields = overlay(base, own | {"seeds": None} if "seed" in own else own)
+    fields = _laid_over(base, own)
     keys = _CellKeys.parse({key: fields.pop(key) for key in _CellKeys.model_fields if key in fields})
     if keys.recipe:
         recipe = folder / Path(keys.recipe).expanduser()

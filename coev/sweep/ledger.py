@@ -1,5 +1,6 @@
 """What a sweep has asked of SLURM, and what became of it. The launcher and every watchdog share this file."""
 
+import os
 import re
 import time
 import uuid
@@ -54,6 +55,8 @@ class Ledger(BaseModel):
     tickets: dict[int, Ticket] = {}
     """By the run's index."""
     watchdogs: list[str] = []
+    users: list[int] = []
+    """Who has submitted for the sweep. A colleague who looks at it must see their jobs."""
     adopted: list[str] = []
     """The arrays that were submitted by hand."""
 
@@ -70,6 +73,7 @@ class Ledger(BaseModel):
         (sweep / JOBS_FOLDER).mkdir(exist_ok=True)
         with FileLock(sweep / JOBS_FOLDER / ".lock"):
             ledger = cls.read(sweep)
+            ledger.users = sorted({*ledger.users, os.getuid()})
             try:
                 yield ledger
             finally:
@@ -160,4 +164,5 @@ def _cause(ticket: Ticket, job: Job | None, last: Attempt | None, log: Path) -> 
         return last.cause
     fate = f"job {ticket.id} ended as {job.state}" if job else f"job {ticket.id} vanished from the queue"
     detail = (last and last.cause) or last_line(tail(log)) or (last and "its process was killed")
+    detail = detail or (job and job.reason != "None" and job.reason)
     return f"{fate}: {detail}" if detail else fate

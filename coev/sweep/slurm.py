@@ -79,9 +79,10 @@ class Job(NamedTuple):
         return self.state not in _ENDED
 
 
-def queue(patience: float = 120) -> list[Job]:
-    """This user's jobs, those that ended lately included. It answers in full, or raises."""
-    lines = _call("squeue", "--me", "-ahr", "--states=all", "--format=%F|%K|%T|%r|%o", patience=patience)
+def queue(users: list[int], patience: float = 120) -> list[Job]:
+    """The jobs of `users`, those that ended lately included. It answers in full, or raises."""
+    owners = f"--user={','.join(map(str, users))}"
+    lines = _call("squeue", owners, "-ahr", "--states=all", "--format=%F|%K|%T|%r|%o", patience=patience)
     rows = [line.split("|", 4) for line in lines.splitlines()]
     return [Job(row[0], row[1], row[2], row[3], Path(row[4].strip()).name) for row in rows if len(row) == 5]
 

@@ -1,6 +1,5 @@
 """Where each run of a sweep stands."""
 
-import sys
 from collections import Counter
 from typing import Literal
 
@@ -30,6 +29,7 @@ class RunStatus(BaseModel):
 class SweepStatus(BaseModel):
     format: Literal["coev-status/1"] = "coev-status/1"
     runs: list[RunStatus]
+    warning: str | None = None
 
     def summary(self) -> str:
         counts = Counter(run.state for run in self.runs)
@@ -41,24 +41,27 @@ class SweepStatus(BaseModel):
         for run in self.runs:
             line = f"{run.index:>4}  {run.run:<{width}}  {run.state:<9}  {run.progress:>8.0%}  {run.attempts:>8}"
             lines.append(f"{line}  {run.detail}".rstrip())
-        return "\n".join([*lines, self.summary()])
+        return "\n".join([*lines, self.summary(), *filter(None, [self.warning])])
 
 
 def sweep_status(sweep: Sweep, runs: list[PlannedRun] | None = None) -> SweepStatus:
     """Of `runs`, or of all. It changes nothing."""
-    tickets = current_tickets(sweep)
-    return SweepStatus(runs=[status_of(run, tickets.get(run.index)) for run in runs or sweep.runs])
+    tickets, warning = current_tickets(sweep)
+    return SweepStatus(runs=[status_of(run, tickets.get(run.index)) for run in runs or sweep.runs], warning=warning)
 
 
-def current_tickets(sweep: Sweep) -> dict[int, Ticket]:
-    """The ledger alone may be stale: its watchdog can be waiting in the queue, or gone."""
+def current_tickets(sweep: Sweep) -> tuple[dict[int, Ticket], str | None]:
+    """With any warning. The ledger alone may be stale: its watchdog can be waiting in the queue, or gone."""
     ledger = Ledger.read(sweep.path)
-    if any(ticket.in_queue for ticket in ledger.tickets.values()):
-        try:
-            ledger.update(sweep, slurm.queue(_QUEUE_SECONDS))
-        except slurm.SlurmError as error:
-            print(f"coev: jobs are shown as the watchdog last saw them ({error})", file=sys.stderr)
-    return ledger.tickets
+    if ledger.finished:
+        return ledger.tickets, None
+    try:
+        queue = slurm.queue(ledger.users, _QUEUE_SECONDS)
+    except slurm.SlurmError as error:
+        return ledger.tickets, f"Jobs are shown as the watchdog last saw them: {error}"
+    ledger.update(sweep, queue)
+    unwatched = not ledger.finished and not any(job.live and job.id in ledger.watchdogs for job in queue)
+    return ledger.tickets, "No watchdog is in the queue to retry what fails." if unwatched else None
 
 
 def status_of(run: PlannedRun, ticket: Ticket | None = None) -> RunStatus:

@@ -1,6 +1,10 @@
 """Tends a sweep on SLURM until it is finished. It keeps no state of its own, so any number may run, or die."""
 
+import os
+import sys
 import time
+import traceback
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -32,11 +36,12 @@ def watch(path: Path, job: str | None = None, after: str | None = None) -> None:
                 successor = _line_up_successor(path, job)
             landed = {index: one.state for index, one in ledger.tickets.items() if one.state in ("ended", "failed")}
             if ledger.finished or (landed and landed != published):
-                _say(publish(path))
+                _try_to_publish(path)
                 published = landed
             if ledger.finished:
                 if successor:
-                    slurm.cancel(successor)
+                    with suppress(SlurmError):  # Left in the queue, it would only find the same and stop.
+                        slurm.cancel(successor)
                 return _say("the sweep is finished")
         except (SlurmError, OSError) as error:  # The controller or the file server may be back in a moment.
             _say(f"waiting: {error}")
@@ -49,7 +54,7 @@ def tend(path: Path) -> Ledger:
     with Ledger.held(path) as ledger:
         sweep = Sweep.open(path)  # Under the lock, so that it has every run that the ledger has.
         before = {index: ticket.state for index, ticket in ledger.tickets.items()}
-        ledger.update(sweep, slurm.queue())
+        ledger.update(sweep, slurm.queue(ledger.users))
         for index, ticket in ledger.tickets.items():
             if ticket.state != before[index]:
                 _say(f"{sweep.runs[index].name}: {ticket.state}" + (f": {ticket.note}" if ticket.note else ""))
@@ -60,6 +65,13 @@ def tend(path: Path) -> Ledger:
         except SlurmError as error:
             _say(str(error))
     return ledger
+
+
+def _try_to_publish(path: Path) -> None:
+    try:
+        _say(publish(path))
+    except Exception:  # The runs matter more than the report, which can be made again at any time.
+        _say(f"no report this time:\n{traceback.format_exc()}")
 
 
 def _line_up_successor(path: Path, job: str) -> str | None:
@@ -75,9 +87,9 @@ def _line_up_successor(path: Path, job: str) -> str | None:
 
 
 def _was_cancelled(path: Path, job: str) -> bool:
-    states = [known.state for known in slurm.queue() if known.id == job]
+    states = [known.state for known in slurm.queue([os.getuid()]) if known.id == job]
     return states == ["CANCELLED"] or slurm.log_shows_cancel(tail(path / JOBS_FOLDER / f"watchdog-{job}.out"))
 
 
 def _say(news: str) -> None:
-    print(f"{datetime.now():%Y-%m-%d %H:%M:%S}  {news}", flush=True)
+    print(f"{datetime.now():%Y-%m-%d %H:%M:%S}  {news}", file=sys.stderr, flush=True)
