@@ -13,7 +13,7 @@ from coev.support.files import write_json
 from coev.support.stored import read_stored
 from coev.sweep.grid import Grid
 from coev.training.config import CoevConfig
-from coev.training.folder import RunFolder, differences, essentials
+from coev.training.folder import INCIDENTAL, RunFolder, differences, essentials
 
 FROZEN_FILE = "sweep.json"
 
@@ -104,6 +104,7 @@ class Sweep:
 def _extended(frozen: FrozenGrid, grid: Grid, path: Path) -> FrozenGrid:
     cells = dict(frozen.cells)
     for cell in grid.cells:
+        config = cell.config.model_dump(mode="json", exclude={"seed", "out_dir"})
         if cell.name in cells:
             before = CoevConfig.parse(cells[cell.name].config | {"seed": cell.config.seed}, path / FROZEN_FILE)
             for field, was, now in differences(essentials(before), essentials(cell.config)):
@@ -111,7 +112,8 @@ def _extended(frozen: FrozenGrid, grid: Grid, path: Path) -> FrozenGrid:
                     f'{path} froze the cell "{cell.name}" with another config ({field} was {json.dumps(was)}, '
                     f"now {json.dumps(now)}); give the cell a new name, or choose another folder"
                 )
-        config = cell.config.model_dump(mode="json", exclude={"seed", "out_dir"})
+            # It stays as it was written, since its results lack any field that a later release has added.
+            config = cells[cell.name].config | {field: config[field] for field in config if field in INCIDENTAL}
         cells[cell.name] = FrozenCell(config=config, workdir=Path.cwd())
     runs = list(dict.fromkeys([*frozen.runs, *grid.runs()]))
     return FrozenGrid(baseline=grid.baseline, publish=grid.publish, cells=cells, runs=runs)

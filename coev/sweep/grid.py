@@ -177,7 +177,7 @@ def _config(table: Table, scale: float) -> CoevConfig:
     if scale == 1:
         return config
     # From the table again, since other defaults follow from the budget.
-    return CoevConfig.parse(table | {"total_steps": max(1, round(config.total_steps * scale))})
+    return CoevConfig.parse(table | {"total_steps": math.ceil(round(config.total_steps * scale, 3))})
 
 
 def _label(value: Any) -> str:

@@ -78,7 +78,7 @@ def status_of(run: PlannedRun, ticket: Ticket | None = None) -> RunStatus:
 
 
 def share_done(run: PlannedRun, steps: int) -> float:
-    return min(1.0, steps / run.config["total_steps"])
+    return min(1.0, steps / max(1, run.config["total_steps"]))  # A run that only imitates has no steps.
 
 
 def _state(run: PlannedRun, attempts: Attempts, ticket: Ticket | None) -> tuple[State, str]:

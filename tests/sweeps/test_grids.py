@@ -9,6 +9,7 @@ from sweep_tools import freeze, land, read, write_grid
 from coev import CoevConfig, CoevError
 from coev.sweep.frozen import Sweep
 from coev.sweep.grid import read_grid
+from coev.sweep.status import status_of
 from coev.training import defaults
 from coev.training.folder import differences, essentials
 
@@ -134,6 +135,13 @@ def test_edits_to_a_grid_never_move_an_index(tmp_path):
     assert [run.index for run in sweep.runs_of(read_grid(tmp_path / "grid.toml"))] == [0, 2, 3, 4]
 
 
+@pytest.mark.parametrize("recipe", sorted(REPOSITORY.glob("agents/*.toml")), ids=lambda path: path.stem)
+def test_frozen_config_is_the_recipe_that_was_named(tmp_path, recipe):
+    (tmp_path / "grid.toml").write_text(f"[cells.a]\nrecipe = '{recipe}'")
+    (run,) = Sweep.freeze(tmp_path, read_grid(tmp_path / "grid.toml")).runs
+    assert essentials(CoevConfig.parse(run.config)) == essentials(CoevConfig.from_recipe(recipe))
+
+
 def test_frozen_cell_cannot_be_changed(tmp_path):
     before = freeze(tmp_path, "", "[cells.a]")
     with pytest.raises(CoevError, match=r'cell "a" with another config \(gamma was 1.0, now 0.5\)'):
@@ -147,7 +155,8 @@ def test_frozen_grid_outlasts_new_fields_and_new_defaults(tmp_path, monkeypatch)
     del older["cells"]["a"]["config"]["eval_sample"]
     del older["cells"]["a"]["config"]["curriculum"]["stages"][0]["window"]
     file.write_text(json.dumps(older))
-    assert len(freeze(tmp_path, "seeds = [0, 1]", "[cells.a]").runs) == 2
+    land(Sweep.open(file.parent).runs[0], 0.5)
+    assert [status_of(run).state for run in freeze(tmp_path, "seeds = [0, 1]", "[cells.a]").runs] == ["done", "waiting"]
 
     monkeypatch.setitem(defaults._GIN, "gamma", 0.5)
     assert CoevConfig.parse(Sweep.open(file.parent).runs[0].config).gamma == 1
