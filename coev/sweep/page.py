@@ -16,10 +16,10 @@ _MOST_CHANGES_SHOWN = 8
 
 def render_page(collection: Collection, boards: list[Board], metric: str, baseline: str | None) -> str:
     def score(value: float) -> str:
-        return f"{value:.1%}" if is_rate(metric) else f"{value:.3f}".replace("-", "\N{MINUS SIGN}")
+        return f"{value:.1%}" if is_rate(metric) else f"{value:z.3f}".replace("-", "\N{MINUS SIGN}")
 
     def gap(value: float) -> str:
-        return (f"{100 * value:+.1f}" if is_rate(metric) else f"{value:+.3f}").replace("-", "\N{MINUS SIGN}")
+        return (f"{100 * value:+z.1f}" if is_rate(metric) else f"{value:+z.3f}").replace("-", "\N{MINUS SIGN}")
 
     templates = Environment(
         loader=PackageLoader("coev.sweep"),
@@ -28,13 +28,15 @@ def render_page(collection: Collection, boards: list[Board], metric: str, baseli
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"score": score, "gap": gap, "count": "{:,}".format}
+    templates.filters["count"] = "{:,}".format
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return templates.get_template("report.html").render(
         title=collection.path.name,
         collection=collection,
         boards=[_shown(board) for board in boards],
         metric=metric,
+        score=score,
+        gap=gap,
         is_rate=is_rate(metric),
         baseline=baseline,
         changes=_changes(collection, baseline),

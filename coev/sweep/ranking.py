@@ -9,7 +9,7 @@ import numpy as np
 
 from coev.arena.evaluation import Evaluation
 from coev.support.arrays import Floats
-from coev.sweep.results import CURVE_METRICS, RunResult, is_rate
+from coev.sweep.results import RunResult, is_rate
 from coev.sweep.statistics import Estimate, holm, interquartile_mean, mean_over_seeds
 
 NO_DIFFERENCE = "no difference shown"
@@ -129,7 +129,7 @@ def _pair(row: Row, base: Row, metric: str) -> None:
     row.difference = difference.within(-1, 1) if is_rate(metric) else difference
     row.pairs, row.verdict = len(paired), NO_DIFFERENCE
     if len(paired) == 1:
-        row.why = "one seed cannot show one"
+        row.why = "it takes two seeds or more"
 
 
 def _mean_curves(runs: list[RunResult]) -> dict[str, list[tuple[int, Estimate]]]:
@@ -137,8 +137,9 @@ def _mean_curves(runs: list[RunResult]) -> dict[str, list[tuple[int, Estimate]]]
     for run in runs:
         for point in run.curve:
             by_steps[int(point[0])].append(point[1:])
-    points = [(steps, np.array(by_steps[steps])) for steps in sorted(by_steps)]
-    return {
-        metric: [(steps, _bounded(mean_over_seeds(scores[:, column]), metric)) for steps, scores in points]
-        for column, metric in enumerate(CURVE_METRICS)
-    }
+    curves: dict[str, list[tuple[int, Estimate]]] = {"win_rate": [], "mean_return": []}
+    for steps in sorted(by_steps):
+        returns, rates, lows, highs = np.array(by_steps[steps]).T
+        curves["win_rate"].append((steps, mean_over_seeds(rates, np.maximum(rates - lows, highs - rates)).within(0, 1)))
+        curves["mean_return"].append((steps, mean_over_seeds(returns)))
+    return curves

@@ -17,7 +17,6 @@ from coev.sweep.frozen import PlannedRun
 from coev.training.folder import INCIDENTAL, differences
 from coev.training.result import TrainResult
 
-CURVE_METRICS = ("win_rate", "mean_return")
 _MAX_BYTES = 20 * 2**20
 _MOST_CURVE_POINTS = 100  # A chart shows no more, and a run may have 10,000.
 
@@ -36,7 +35,7 @@ class RunResult:
     benchmark: str
     grades: dict[str, Evaluation]
     curve: Floats
-    """(points, 3): the steps, and then `CURVE_METRICS`."""
+    """(points, 5): the steps, the mean return, the win rate, and the two ends of its interval."""
 
     @property
     def name(self) -> str:
@@ -57,7 +56,7 @@ def read_result(file: Path, cell: str, seed: int | None = None) -> RunResult:
             raise CoevError(f"{file}: {fault}")
     except CoevError as error:
         raise CoevError(one_line(file.name + str(error).removeprefix(str(file)))) from None
-    curve = np.array([(point.steps, point.win_rate, point.mean_return) for point in result.curve]).reshape(-1, 3)
+    curve = np.array([(point.steps, point.mean_return, point.win_rate, *point.ci95) for point in result.curve])
     shown = np.linspace(0, len(curve) - 1, min(len(curve), _MOST_CURVE_POINTS)).round().astype(int)
     return RunResult(
         cell=cell,
@@ -109,9 +108,10 @@ def _fault(result: TrainResult, seed: int | None) -> str | None:
         return f"the result of another run (its seed is {found}, not {seed})"
     if result.benchmark not in result.eval:
         return f"damaged: it has no grade against {result.benchmark}"
-    scores = [(name, getattr(point, name)) for point in result.curve for name in CURVE_METRICS]
+    scores: list[tuple[str, Any]] = [("mean_return", point.mean_return) for point in result.curve]
+    scores += [("win_rate", value) for point in result.curve for value in (point.win_rate, *point.ci95)]
     for grade in result.eval.values():
-        for name in {*CURVE_METRICS, *grade.intervals}:
+        for name in ("win_rate", *grade.intervals):
             scores += [(name, value) for value in (getattr(grade, name, None), *(grade.intervals.get(name) or ()))]
     for name, value in scores:
         if not (isinstance(value, int | float) and math.isfinite(value)) or (is_rate(name) and not 0 <= value <= 1):

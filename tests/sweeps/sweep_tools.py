@@ -87,5 +87,6 @@ def land(run, win_rate, margin=0.001, **grade_fields):
         grade.update(win_rate=win_rate, seed=run.config["eval_seed"], **grade_fields)
     for number, point in enumerate(result["curve"], start=1):
         point["win_rate"] = win_rate * number / len(result["curve"])
+        point["ci95"] = [point["win_rate"]] * 2
     run.folder.path.mkdir(exist_ok=True)
     run.folder.result.write_text(json.dumps(result))
