@@ -5,8 +5,10 @@ from types import ModuleType
 
 from coev.support.errors import CoevError
 
-# The modules that the extra `all` brings for games, by the package that holds each.
-_PACKAGES = {"pyspiel": "open_spiel", "pygame": "pygame-ce", "rlcard": "rlcard", "chess": "chess", "tree": "dm-tree"}
+# The modules that the extra `all` brings, by the package that holds each.
+_PACKAGES = {"pyspiel": "open_spiel", "pygame": "pygame-ce", "tree": "dm-tree"} | {
+    name: name for name in ("chess", "fastapi", "httpx", "huggingface_hub", "ollama", "rlcard", "uvicorn")
+}
 
 
 def require(module: str, purpose: str) -> ModuleType:
