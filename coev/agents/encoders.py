@@ -6,6 +6,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from coev.agents.architecture import Architecture
+from coev.agents.belief import Belief, load_belief
 from coev.agents.networks import Shape
 from coev.agents.privileged import secrets_size
 from coev.envs.base import Game, View
@@ -28,41 +29,48 @@ class Encoded(NamedTuple):
 
 
 class Encoder(ABC):
-    version: int
+    """`version` is that of its features. A belief's own version joins it, as in "1+belief 1"."""
+
     size: int
     num_choices: int
+
+    def __init__(self, version: int, belief: Belief | None) -> None:
+        self.version = f"{version}+belief {belief.version}" if belief else version
+        self._belief = belief
 
     @abstractmethod
     def encode(self, view: View) -> Encoded: ...
 
 
 class ObservationEncoder(Encoder):
-    """The game's own observation, flattened: for Gin Rummy, the published 4 x 52 planes."""
+    """The game's own observation, flattened: for Gin Rummy, the published 4 x 52 planes. A belief is a fifth."""
 
-    version = 1
-
-    def __init__(self, game: Game) -> None:
-        self.size = game.observation_size
+    def __init__(self, game: Game, belief: Belief | None) -> None:
+        super().__init__(1, belief)
+        self.size = game.observation_size + 52 * bool(belief)
         self.num_choices = game.num_actions
 
     def encode(self, view: View) -> Encoded:
-        return Encoded(np.concatenate([view.observation(), view.mask()], axis=1, dtype=np.float32), None)
+        believed = [self._belief.probabilities(view)] if self._belief else []
+        return Encoded(np.concatenate([view.observation(), *believed, view.mask()], axis=1, dtype=np.float32), None)
 
 
 class CardEncoder(Encoder):
     """Hand-structure features for each card that could be shed."""
 
-    version = features.VERSION
-    size = features.SIZE
-    num_choices = features.NUM_CHOICES
+    def __init__(self, belief: Belief | None) -> None:
+        super().__init__(features.VERSION, belief)
+        self.size = features.feature_count(bool(belief))
+        self.num_choices = features.NUM_CHOICES
 
     def encode(self, view: View) -> Encoded:
-        gin = cast(GinView, view)
-        return Encoded(*features.card_features(gin.sights, gin.rules))
+        gin, chances = cast(GinView, view), self._belief.probabilities(view) if self._belief else None
+        return Encoded(*features.card_features(gin.sights, gin.rules, chances))
 
 
 def make_encoder(architecture: Architecture, game: Game) -> Encoder:
-    return CardEncoder() if architecture.features == "cards" else ObservationEncoder(game)
+    belief = load_belief(game) if architecture.belief else None
+    return CardEncoder(belief) if architecture.features == "cards" else ObservationEncoder(game, belief)
 
 
 def input_shape(architecture: Architecture, game: Game, embedding: tuple[int, ...] = ()) -> Shape:
@@ -71,4 +79,4 @@ def input_shape(architecture: Architecture, game: Game, embedding: tuple[int, ..
     if architecture.privileged_critic and game.num_seats == 1:
         raise CoevError(f"{game.name} has no other seat for a privileged critic to see")
     encoder = make_encoder(architecture, game)
-    return Shape(encoder.size, encoder.num_choices, secrets_size(game) * architecture.privileged_critic, embedding)
+    return Shape(encoder.size, encoder.num_choices, secrets_size(architecture, game), embedding)

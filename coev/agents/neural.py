@@ -14,7 +14,7 @@ from coev.envs.base import Game, View
 from coev.support.arrays import Floats, Ints
 from coev.support.errors import CoevError
 
-_ROWS_AT_ONCE = 512  # Keeps a forward pass within the processor's cache.
+_ROWS_AT_ONCE = 1024  # Keeps a forward pass within the processor's cache.
 
 
 class NetworkAgent(Agent):
@@ -35,7 +35,11 @@ class NetworkAgent(Agent):
         self._plays_only(self.game, game)
 
     def fork(self) -> "NetworkAgent":
-        return NetworkAgent(self.name, self.network, self.game, self.sample) if self.network.recurrent else self
+        if not self.network.recurrent:
+            return self
+        forked = NetworkAgent(self.name, self.network, self.game, self.sample)
+        forked.training = self.training
+        return forked
 
     def frozen(self, name: str) -> "NetworkAgent":
         """A copy that later training leaves as it is."""

@@ -23,6 +23,7 @@ class _Recorder(Agent):
 
     def __init__(self, player: Agent, teacher: Agent | None, log: list[Columns]) -> None:
         self.name = player.name
+        self.sees_everything = player.sees_everything or bool(teacher and teacher.sees_everything)
         self._player = player
         self._teacher = teacher
         self._log = log

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import cgutils, event
 from numba.extending import intrinsic
 from platformdirs import user_cache_path
 
@@ -63,3 +63,16 @@ def _source_digest(module: str) -> str:
 def count_ones(typing_context: Any, bits: Any) -> Any:
     """The processor's population count. For use inside kernels."""
     return numba.int64(numba.int64), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def put(typing_context: Any, table: Any, row: Any, start: Any, values: Any) -> Any:
+    """`table[row, start:] = values` for a tuple, which numba would walk with a jump for each. For use inside kernels."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        array = context.make_array(table)(context, builder, args[0])
+        first = cgutils.get_item_pointer(context, builder, table, array, args[1:3])
+        for offset, (value, kind) in enumerate(zip(cgutils.unpack_tuple(builder, args[3]), values, strict=True)):
+            builder.store(context.cast(builder, value, kind, table.dtype), cgutils.gep(builder, first, offset))
+
+    return numba.void(table, numba.int64, numba.int64, values), generate

@@ -12,6 +12,7 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
 from coev.agents.networks import Network
+from coev.training.buffer import LeanBuffer
 from coev.training.config import CoevConfig
 from coev.training.policies import MaskedLstmPolicy, MaskedPolicy
 
@@ -45,6 +46,8 @@ def make_learner(
         "device": device,
         **config.model_dump(include={"n_steps", "gamma", "gae_lambda", "target_kl"}),
     }
+    if not network.recurrent:
+        shared["rollout_buffer_class"] = LeanBuffer
     learner: OnPolicyAlgorithm
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "You have specified a mini-batch size")  # A short last one is fine.
@@ -54,5 +57,7 @@ def make_learner(
         else:
             learner = EntropyTRPO(**shared, n_critic_updates=config.n_epochs, normalize_advantage=False)
     learner.ent_coef = config.ent_coef
+    # It loops over every game at every step, in search of statistics that the matchmaker keeps itself.
+    learner._update_info_buffer = lambda *_: None  # type: ignore[method-assign,assignment]
     learner.set_logger(Logger(None, []))
     return learner

@@ -49,7 +49,7 @@ class Run:
         self._started = time.perf_counter()
 
         self._seed_libraries()
-        game, encoder = lineup.game, lineup.encoder
+        game = lineup.game
         network = build_network(config.network, lineup.shape).to(device)
         if lineup.embedding:
             network.get_submodule("stage.embedding").load_state_dict(lineup.embedding.state_dict())
@@ -60,7 +60,7 @@ class Run:
         itself = NetworkAgent("self", network, game, config.curriculum.sample)
         self.matchmaker = Matchmaker(config.curriculum, itself, lineup.opponents, lineup.seed_models, config.seed)
         paymaster = partial(Paymaster, config.reward, config.gamma, config.reward_transform)
-        self.env = CurriculumVecEnv(game, batch, encoder, lineup.shape, self.matchmaker, paymaster, config.seed)
+        self.env = CurriculumVecEnv(batch, self.agent, self.matchmaker, paymaster, config.seed)
         self.learner = make_learner(config, self.env, network, self._learning_rate, device)
 
     @property

@@ -8,12 +8,11 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 
 from coev.agents.base import take_turn
-from coev.agents.encoders import Encoder
-from coev.agents.networks import Shape
+from coev.agents.neural import NetworkAgent
 from coev.agents.privileged import secrets
 from coev.curriculum.matchmaker import Matchmaker
 from coev.curriculum.pool import Opponent
-from coev.envs.base import OVER, Batch, Game
+from coev.envs.base import OVER, Batch
 from coev.support.arrays import Bools, Floats, Ints
 from coev.support.errors import CoevError
 from coev.support.seeds import Stream, choice_keys, deal_seeds
@@ -29,23 +28,22 @@ class CurriculumVecEnv(VecEnv):
 
     def __init__(
         self,
-        game: Game,
         batch: Batch,
-        encoder: Encoder,
-        shape: Shape,
+        learner: NetworkAgent,
         matchmaker: Matchmaker,
         paymaster: Callable[[Batch, Ints], Paymaster],
         seed: int,
     ) -> None:
+        shape = learner.network.shape
         inputs = spaces.Box(-np.inf, np.inf, (shape.features + shape.choices + shape.secrets,), np.float32)
         super().__init__(len(batch.mover), inputs, spaces.Discrete(shape.choices))
         self.batch = batch
         self.seats = np.zeros(self.num_envs, np.int64)  # The learner's.
         self.deals = 0  # Started so far: the place in the training stream.
         self.games_without_a_move = 0  # Over before the learner's first turn, so they taught it nothing.
-        self._game = game
-        self._privileged = shape.secrets > 0
-        self._encoder = encoder
+        self._game = learner.game
+        self._architecture = learner.network.architecture
+        self._encoder = learner.encoder
         self._matchmaker = matchmaker
         self._paymaster = paymaster(batch, self.seats)
         self._stream_seed = seed
@@ -77,9 +75,9 @@ class CurriculumVecEnv(VecEnv):
         return self._with_secrets(self._encoded.inputs, self._rows)
 
     def _with_secrets(self, inputs: Floats, rows: Ints) -> Floats:
-        if not self._privileged:
+        if not self._architecture.privileged_critic:
             return inputs
-        return np.concatenate([inputs, secrets(self._game, self.batch, rows, self.seats[rows])], axis=1)
+        return np.concatenate([inputs, secrets(self._architecture, self.batch, rows, self.seats[rows])], axis=1)
 
     def _truncation_infos(self, rows: Ints) -> list[dict[str, Any]]:
         """These keys make stable-baselines3 add the value of the position that was cut short."""

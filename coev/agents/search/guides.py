@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from coev.agents.neural import NetworkAgent
+from coev.agents.privileged import secrets
 from coev.envs.gin_rummy.actions import NUM_ACTIONS
 from coev.envs.gin_rummy.batch import GinBatch
 from coev.envs.gin_rummy.view import GinView
@@ -19,8 +20,6 @@ _PAYOFFS = {"win": (1, -1, 0), "return": ("game", "game", "game")}
 def _check_reads_one_position(agent: NetworkAgent) -> None:
     if agent.network.recurrent:
         raise CoevError(f"{agent.name} has a memory, and imagined positions come with none; use another network")
-    if agent.network.privileged:
-        raise CoevError(f"{agent.name} has a critic that sees hidden cards; use another network")
 
 
 def _tensor(agent: NetworkAgent, inputs: Floats) -> torch.Tensor:
@@ -70,10 +69,12 @@ class NetworkValue:
 
     @torch.no_grad()
     def __call__(self, hands: Records, rules: Records) -> Floats:
-        """The worth of each hand to the seat that is to move, judged from that seat's view."""
+        """The worth of each hand to the seat that is to move. A privileged critic sees the cards imagined in it."""
         batch, rows = GinBatch(self._agent.game, rules, len(hands)), np.arange(len(hands))
         batch.hands[:] = hands
         inputs = self._agent.encoder.encode(batch.view(rows)).inputs
+        if self._agent.network.privileged:
+            inputs = np.hstack([inputs, secrets(self._agent.network.architecture, batch, rows, batch.mover)])
         shaped = self._agent.network.values(_tensor(self._agent, inputs)).cpu().numpy()[:, 0]
         # Shaping pays back all the deadwood now in hand before the game ends, and the critic expects that too.
         return (shaped - self._shaping * batch.deadwood(rows, batch.mover)) / self._scale

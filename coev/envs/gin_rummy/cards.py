@@ -19,6 +19,7 @@ KINGS = ACES << 12
 VALUES = np.minimum(np.arange(52) % 13 + 1, 10)
 # The total value of every pattern of cards in one suit.
 PATTERN_VALUES = ((np.arange(1 << 13)[:, None] >> np.arange(13) & 1) @ VALUES[:13]).astype(np.int8)
+_PATTERN_PEAKS = np.array([min(pattern.bit_length(), 10) for pattern in range(1 << 13)], np.int8)
 
 
 @kernel
@@ -49,6 +50,17 @@ def total_value(cards: Cards) -> int:
     for suit in range(4):
         total += PATTERN_VALUES[suit_pattern(cards, suit)]
     return total
+
+
+@kernel
+def ranks_of(cards: Cards) -> int:
+    """The ranks that occur in `cards`, as the pattern of one suit."""
+    return (cards | cards >> 13 | cards >> 26 | cards >> 39) & ONE_SUIT
+
+
+@kernel
+def highest_value(cards: Cards) -> int:
+    return _PATTERN_PEAKS[ranks_of(cards)]
 
 
 @kernel

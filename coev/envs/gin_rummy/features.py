@@ -1,8 +1,8 @@
 """Hand-structure features for the card scorer, computed from one seat's sight alone.
 
-There is a row for each of eleven candidate cards: the hand, with the top discard when the question is
-whether to take it. A row says what follows from shedding that card. Checkpoints name VERSION, so these
-numbers must never change: new features get a new version beside this one.
+The state of the table comes first. Then there is a row for each of eleven candidate cards: the hand, with the
+top discard when the question is whether to take it. A row says what follows from shedding that card.
+Checkpoints name VERSION, so these numbers must never change: new features get a new version beside this one.
 """
 
 import numpy as np
@@ -14,170 +14,131 @@ from coev.envs.gin_rummy.cards import (
     VALUES,
     Cards,
     count,
+    highest_value,
     lowest,
     one_down,
     one_up,
     only,
+    ranks_of,
     same_rank,
     total_value,
 )
-from coev.envs.gin_rummy.engine import is_legal
-from coev.envs.gin_rummy.melds import deadwood, deadwood_after_discard, in_melds, meld_makers
+from coev.envs.gin_rummy.melds import in_melds, meld_makers, waiting_for
+from coev.envs.gin_rummy.outlook import OUTLOOK, look_ahead, worth_at_most
 from coev.envs.gin_rummy.state import OFFERED, SHEDDING
 from coev.envs.gin_rummy.view import unseen
 from coev.support.arrays import Floats, Ints, Record, Records
-from coev.support.compiled import kernel
+from coev.support.compiled import kernel, put
 
 VERSION = 1
 CANDIDATES = 11
-ROW_SIZE = 28
-TABLE_SIZE = 14
+TABLE_SIZE = 16
+HAND_SIZE = 20  # Of `hand_features`.
+ROW_SIZE = 2 + HAND_SIZE + 10
+EXTRA_DEADWOOD = 0  # Where a row says how much more deadwood it keeps than the best row, in fives.
+BELIEF_SIZE = 5  # Added to each row by a belief.
 # The network chooses among these: discard each candidate, knock with each, then PLAIN_ACTIONS.
 PLAIN_ACTIONS = (DRAW_STOCK, TAKE_DISCARD, DECLARE_DEAD, GIN)
 NUM_CHOICES = 2 * CANDIDATES + len(PLAIN_ACTIONS)
-SIZE = CANDIDATES * ROW_SIZE + TABLE_SIZE
 
-# The ten cards that are left after shedding `card`, and what one more draw would make of them.
-_OUTLOOK = np.dtype(
-    [
-        ("card", np.int64),
-        ("deadwood", np.int64),
-        ("without_worst", np.int64),
-        ("outs", np.int64),
-        ("expected", np.float64),
-        ("melding_gain", np.float64),
-        ("best_case", np.float64),
-        ("helping", np.float64),
-        ("knocking", np.float64),
-        ("ginning", np.float64),
-    ]
-)
-_WORTH_AT_MOST = np.array([sum(ACES << rank for rank in range(value if value < 10 else 13)) for value in range(11)])
+_NO_BELIEF = np.empty((0, 52), np.float32)
 
 
-def card_features(sights: Records, rules: Records) -> tuple[Floats, Ints]:
-    """The features followed by the mask over choices, and the action that each choice stands for."""
-    inputs = np.empty((len(sights), SIZE + NUM_CHOICES), np.float32)
+def feature_count(believing: bool) -> int:
+    return TABLE_SIZE + CANDIDATES * (ROW_SIZE + BELIEF_SIZE * believing)
+
+
+def card_features(sights: Records, rules: Records, chances: Floats | None = None) -> tuple[Floats, Ints]:
+    """The features followed by the mask over choices, and the action that each choice stands for.
+
+    `chances` is a belief: how likely the rival is to hold each card, (rows, 52).
+    """
+    inputs = np.empty((len(sights), feature_count(chances is not None) + NUM_CHOICES), np.float32)
     actions = np.empty((len(sights), NUM_CHOICES), np.int8)
-    _describe_all(sights, rules, np.empty(CANDIDATES, _OUTLOOK), inputs, actions)
+    _describe_all(
+        sights, rules, _NO_BELIEF if chances is None else chances, np.empty(CANDIDATES, OUTLOOK), inputs, actions
+    )
     return inputs, actions
 
 
 @kernel
-def _describe_all(sights: Records, rules: Records, outlooks: Records, inputs: Floats, actions: Ints) -> None:
-    order = np.empty(CANDIDATES, np.int64)
+def _describe_all(
+    sights: Records, rules: Records, chances: Floats, outlooks: Records, inputs: Floats, actions: Ints
+) -> None:
+    knock_limit, believing = rules[0].knock_limit, len(chances) > 0
+    row_size = ROW_SIZE + BELIEF_SIZE * believing
+    mask = TABLE_SIZE + CANDIDATES * row_size
     priority = np.empty(CANDIDATES)
     for i, sight in enumerate(sights):
         offered = NO_CARD if sight.phase == SHEDDING else sight.top
         eleven = remaining = sight.hand | only(offered)
         least, least_expected = 100, 100.0
         for k in range(CANDIDATES):
-            outlook = outlooks[k]
-            outlook.card = lowest(remaining)
+            outlook, card = outlooks[k], lowest(remaining)
             remaining &= remaining - 1
-            _look_ahead(eleven ^ only(outlook.card), unseen(sight), rules[0].knock_limit, outlook)
+            look_ahead(eleven ^ only(card), unseen(sight), knock_limit, outlook)
             least, least_expected = min(least, outlook.deadwood), min(least_expected, outlook.expected)
             # The offered card comes first, then the most promising discards, so that a network with
-            # no pooling finds the state of the hand in the leading rows.
-            priority[k] = -1 if outlook.card == offered else outlook.expected + outlook.deadwood / 4
-            slot = k
-            while slot and priority[order[slot - 1]] > priority[k]:
-                order[slot] = order[slot - 1]
-                slot -= 1
-            order[slot] = k
+            # no pooling finds the state of the hand in the leading rows. The last term breaks ties.
+            priority[k] = -1 if card == offered else outlook.expected + outlook.deadwood * 0.25 + k * 1e-6
 
-        for slot in range(CANDIDATES):
-            outlook = outlooks[order[slot]]
-            row = _kept_features(sight, eleven, outlook, least, least_expected, rules[0].knock_limit)
-            for j, value in enumerate(row + _shed_features(sight, outlook.card)):
-                inputs[i, slot * ROW_SIZE + j] = value
-            actions[i, slot] = DISCARD + outlook.card
-            actions[i, CANDIDATES + slot] = KNOCK + outlook.card
-        for j, value in enumerate(_table_features(sight)):
-            inputs[i, CANDIDATES * ROW_SIZE + j] = value
+        put(inputs, i, 0, _table_features(sight))
+        for k in range(CANDIDATES):
+            outlook, slot = outlooks[k], 0
+            for other in range(CANDIDATES):
+                slot += priority[other] < priority[k]
+            card, start = lowest(eleven ^ outlook.kept), TABLE_SIZE + slot * row_size
+            behind = (min(outlook.deadwood - least, 20) * 0.2, min(outlook.expected - least_expected, 15.0) * 0.35)
+            put(inputs, i, start, behind + hand_features(sight, outlook, knock_limit) + _shed_features(sight, card))
+            if believing:
+                put(inputs, i, start + ROW_SIZE, _belief_features(chances, i, outlook.outs, card))
+            actions[i, slot], actions[i, CANDIDATES + slot] = DISCARD + card, KNOCK + card
+            inputs[i, mask + slot] = sight.can_discard >> card & 1
+            inputs[i, mask + CANDIDATES + slot] = sight.can_knock >> card & 1
         for j, action in enumerate(PLAIN_ACTIONS):
             actions[i, 2 * CANDIDATES + j] = action
-        for choice in range(NUM_CHOICES):
-            inputs[i, SIZE + choice] = is_legal(sight, actions[i, choice])
-
-
-@kernel
-def _look_ahead(kept: Cards, live: Cards, knock_limit: int, outlook: Record) -> None:
-    now, without_worst = deadwood(kept), deadwood_after_discard(kept)
-    outs = meld_makers(kept) & live
-    plain = live & ~outs
-
-    # A card that joins no meld can only replace the worst one, so those draws are counted in bulk.
-    worst = now - without_worst
-    lower = _worth_at_most(plain, worst - 1)
-    plain_gain = worst * count(lower) - total_value(lower)
-    helping = count(lower)
-    knocking = count(plain if now <= knock_limit else _worth_at_most(plain, knock_limit - without_worst))
-    ginning = count(plain) if now == 0 else 0
-
-    melding_gain, best_case = 0, now
-    remaining = outs
-    while remaining:
-        after = deadwood_after_discard(kept | remaining & -remaining)
-        remaining &= remaining - 1
-        melding_gain += now - after
-        best_case = min(best_case, after)
-        helping += after < now
-        knocking += after <= knock_limit
-        ginning += after == 0
-
-    chance = 1 / max(count(live), 1)
-    outlook.deadwood, outlook.without_worst, outlook.outs = now, without_worst, outs
-    outlook.expected = now - (plain_gain + melding_gain) * chance
-    outlook.melding_gain, outlook.best_case = melding_gain * chance, best_case
-    outlook.helping, outlook.knocking, outlook.ginning = helping * chance, knocking * chance, ginning * chance
-
-
-@kernel
-def _worth_at_most(cards: Cards, value: int) -> Cards:
-    return cards & _WORTH_AT_MOST[max(0, min(value, 10))]
+            inputs[i, mask + 2 * CANDIDATES + j] = sight.can_plain >> action & 1
 
 
 @kernel
 def _near(cards: Cards) -> Cards:
     """The cards that share a rank with one of `cards`, or lie next to one in its suit."""
-    ranks = (cards | cards >> 13 | cards >> 26 | cards >> 39) & 0x1FFF
-    return ranks * ACES | one_up(cards) | one_down(cards)
+    return ranks_of(cards) * ACES | one_up(cards) | one_down(cards)
 
 
 @kernel
-def _waiting(kept: Cards, outs: Cards) -> Cards:
-    """The kept cards that some out would meld."""
-    waiting = 0
-    while outs:
-        waiting |= in_melds(kept | outs & -outs)
-        outs &= outs - 1
-    return waiting & kept
+def _less_the_highest(cards: Cards) -> Cards:
+    highest = cards & ~worth_at_most(cards, highest_value(cards) - 1)
+    return cards ^ highest & -highest
 
 
 @kernel
-def _kept_features(
-    sight: Record, eleven: Cards, outlook: Record, least: int, least_expected: float, knock_limit: int
-) -> tuple[float, ...]:
-    kept = eleven ^ only(outlook.card)
+def hand_features(sight: Record, outlook: Record, knock_limit: int) -> tuple[float, ...]:
+    """The ten cards that `outlook` keeps. Each feature is scaled to about 1."""
+    kept, outs = outlook.kept, outlook.outs
     loose = kept & ~in_melds(kept)
-    idle = loose & ~_waiting(kept, outlook.outs)
+    idle = loose & ~waiting_for(kept, outs)
+    less_two = _less_the_highest(_less_the_highest(loose))
     return (
-        min(outlook.deadwood - least, 20) / 5,
-        min(outlook.expected - least_expected, 15.0) / 3,
-        outlook.deadwood / 25,
-        outlook.without_worst / 25,
-        outlook.best_case / 25,
-        outlook.melding_gain / 2,
+        outlook.deadwood * 0.04,
+        outlook.without_worst * 0.04,
+        outlook.best_case * 0.04,
+        outlook.melding_gain * 0.5,
         outlook.helping * 2,
         min(outlook.knocking, 0.5) * 5,
         min(outlook.ginning, 0.3) * 8,
-        count(outlook.outs) / 4,
-        count(outlook.outs & _near(sight.rival_shown)) / 2,
-        count(outlook.outs & _near(sight.rival_thrown | sight.rival_passed)) / 3,
-        count(loose) / 4,
-        count(idle) / 2,
-        total_value(idle) / 10,
+        count(outs) * 0.25,
+        total_value(outs) * 0.04,
+        count(outs & meld_makers(loose)) * 0.25,  # Those that make a new meld, and do not extend one.
+        count(outs & _near(sight.rival_shown)) * 0.5,
+        count(outs & _near(sight.rival_thrown | sight.rival_passed)) * 0.35,
+        count(loose) * 0.25,
+        count(idle) * 0.5,
+        total_value(idle) * 0.1,
+        count(_near(idle) & unseen(sight) & ~outs) * 0.15,
+        min(total_value(less_two), 30) * 0.1,
+        count(worth_at_most(loose, 3)) * 0.5,
+        min(outlook.deadwood, 15) * 0.2,  # A closer look at the range in which a knock is won or lost.
         1.0 * (outlook.deadwood <= knock_limit),
     )
 
@@ -194,28 +155,47 @@ def _runs_through(card: Cards, first: Cards, second: Cards) -> int:
 
 @kernel
 def _shed_features(sight: Record, card: int) -> tuple[float, ...]:
-    """What the card could be to this hand and to the rival's, and when it is being shed."""
+    """What the card could be to this hand and to the rival's."""
     this, rank = only(card), same_rank(card) & ~only(card)
     live, shown = unseen(sight), sight.rival_shown
     refused = (sight.rival_thrown | sight.rival_passed) & ~shown
     neighbours = one_up(this) | one_down(this)
     in_reach = (one_up(neighbours) | one_down(neighbours)) & ~this
     rival_rank = count(rank & (live | shown))
-    rival_pairs = rival_rank * (rival_rank - 1) // 2
+    rival_pairs = rival_rank * (rival_rank - 1) >> 1
     shown_runs = _runs_through(this, shown, live) + _runs_through(this, live, shown)
     return (
-        VALUES[card] / 5,
-        (_runs_through(this, live, live) + count(rank & live)) / 4,  # Room to grow into a new meld.
-        rival_pairs / 2,
-        _runs_through(this, live | shown, live | shown) / 2,
+        VALUES[card] * 0.2,
+        (_runs_through(this, live, live) + count(rank & live)) * 0.25,  # Room to grow into a new meld.
+        rival_pairs * 0.5,
+        _runs_through(this, live | shown, live | shown) * 0.5,
         1.0 * (count(rank & shown) * (rival_pairs > 0)),
         1.0 * shown_runs,
         1.0 * (meld_makers(shown) & this != 0),
         1.0 * (rank & refused != 0),
-        count(neighbours & refused) + count(in_reach & refused) / 2,
-        1.0 * (sight.phase != SHEDDING and card == sight.top),
-        1.0 * (sight.phase != SHEDDING),
-        (31 - sight.stock) / 10,
+        count(neighbours & refused) + count(in_reach & refused) * 0.5,
+        1.0 * ((sight.phase != SHEDDING) & (card == sight.top)),
+    )
+
+
+@kernel
+def _belief_features(chances: Floats, row: int, outs: Cards, card: int) -> tuple[float, ...]:
+    """How likely the rival is to hold the card's partners in a set or a run, and to hold this hand's outs."""
+    rank = card % 13
+    a, b, c = chances[row, (card + 13) % 52], chances[row, (card + 26) % 52], chances[row, (card + 39) % 52]
+    below, above = chances[row, card - 1] if rank > 0 else 0, chances[row, card + 1] if rank < 12 else 0
+    far_below, far_above = chances[row, card - 2] if rank > 1 else 0, chances[row, card + 2] if rank < 11 else 0
+    free = free_value = 0.0
+    while outs:
+        free += 1 - chances[row, lowest(outs)]
+        free_value += (1 - chances[row, lowest(outs)]) * VALUES[lowest(outs)]
+        outs &= outs - 1
+    return (
+        np.sqrt(a * b + b * c + a * c) * 3.0,
+        np.sqrt(far_below * below + below * above + above * far_above) * 3.0,
+        1.0 * (a + b + c + below + above),
+        free * 0.35,
+        free_value * 0.05,
     )
 
 
@@ -226,17 +206,19 @@ def _table_features(sight: Record) -> tuple[float, ...]:
     last = sight.rival_last_thrown
     return (
         1.0 * (sight.phase == OFFERED),
+        1.0 * (sight.phase != SHEDDING),
+        (31 - sight.stock) * 0.1,
         1.0 * (sight.stock <= 4),
-        count(shown) / 2,
-        total_value(shown) / 15,
-        count(in_melds(shown)) / 3,
-        count(_worth_at_most(shown, 4)) / 2,
-        count(thrown) / 5,
-        total_value(thrown) / max(count(thrown), 1) / 5,
-        count(_worth_at_most(thrown, 6)) / 2,
-        count(_worth_at_most(thrown, 3)) / 1,
-        0.0 if last == NO_CARD else (10 - VALUES[last]) / 4,
-        count(_worth_at_most(sight.rival_passed, 5)) / 2,
-        count(_worth_at_most(live, 3)) / 6,
-        count(meld_makers(sight.hand) & live) / 4,
+        count(shown) * 0.5,
+        total_value(shown) * 0.07,
+        count(in_melds(shown)) * 0.35,
+        count(worth_at_most(shown, 4)) * 0.5,
+        min(count(thrown), 5) * 0.4,
+        total_value(thrown) / max(count(thrown), 1) * 0.2,
+        count(worth_at_most(thrown, 6)) * 0.5,
+        1.0 * count(worth_at_most(thrown, 3)),
+        0.0 if last == NO_CARD else (10 - VALUES[last]) * 0.25,
+        count(worth_at_most(sight.rival_passed, 5)) * 0.5,
+        count(worth_at_most(live, 3)) * 0.17,
+        count(meld_makers(in_melds(sight.hand)) & (live | shown)) * 0.35,  # What a knock could have laid off on it.
     )

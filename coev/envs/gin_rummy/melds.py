@@ -1,7 +1,7 @@
 """The exact meld solver, for hands of up to 11 cards.
 
-With sets out of the way, every card in a sequence of three is melded and the rest are deadwood. Sets
-arise only in ranks held three or four times, three such ranks at most, so each choice of sets is tried.
+With sets out of the way, every card in a sequence of three is melded and the rest are deadwood. Sets arise only
+in ranks held three or four times, three such ranks at most. Where one crosses a run, each choice of sets is tried.
 """
 
 import numpy as np
@@ -11,10 +11,13 @@ from coev.envs.gin_rummy.cards import (
     PATTERN_VALUES,
     Cards,
     count,
+    highest_value,
     lowest,
     one_down,
     one_up,
+    ranks_of,
     suit_pattern,
+    total_value,
 )
 from coev.support.arrays import Ints
 from coev.support.compiled import kernel
@@ -29,7 +32,7 @@ def _suit_tables() -> tuple[Ints, Ints]:
     deadwoods = PATTERN_VALUES[patterns & ~(starts | starts << 1 | starts << 2)]
     less_one = patterns[:, None] & ~(1 << np.arange(13))
     changes = np.where(less_one != patterns[:, None], deadwoods[less_one] - deadwoods[:, None], _NEVER)
-    return deadwoods, changes.min(axis=1)
+    return deadwoods, changes.min(axis=1).astype(np.int8)
 
 
 _SUIT_DEADWOOD, _SUIT_SHED_CHANGE = _suit_tables()
@@ -67,6 +70,14 @@ def meld_makers(cards: Cards) -> Cards:
     above, below = one_up(cards), one_down(cards)
     runs = above & below | above & one_up(above) | below & one_down(below)
     return (runs | _ranks_held_twice(cards) * ACES) & ~cards
+
+
+@kernel
+def waiting_for(cards: Cards, outs: Cards) -> Cards:
+    """Those of `cards` that would make a meld of three with one of `outs`."""
+    above, below = one_up(cards), one_down(cards)
+    middles = cards & (one_up(outs) & below | above & one_down(outs)) | outs & above & below
+    return cards & (middles | middles << 1 | middles >> 1 | (ranks_of(outs) & _ranks_held_twice(cards)) * ACES)
 
 
 @kernel
@@ -119,8 +130,10 @@ def _best_over_set_choices(hand: Cards, ranks: int, shed_one: bool) -> tuple[int
 def _solve(hand: Cards, shed_one: bool) -> tuple[int, Cards]:
     """The least deadwood, and the cards that are in sets to reach it."""
     ranks = _ranks_held_thrice(hand)
-    if ranks == 0:  # Most hands hold no set, so four table look-ups settle it.
-        return _deadwood_with_runs_only(hand, shed_one), 0
+    sets, runs = hand & ranks * ACES, in_runs(hand)
+    loose = hand & ~(sets | runs)
+    if sets & runs == 0 and loose:  # In most hands no card is wanted twice, so there is nothing to choose.
+        return total_value(loose) - highest_value(loose) * shed_one, sets
     return _best_over_set_choices(hand, ranks, shed_one)
 
 
