@@ -15,7 +15,7 @@ from coev.training.belief import fit_belief, log_losses, self_play
 def main(
     weights: Path,
     game: str = "gin",
-    agent: str = "ace:sample=true",
+    agent: str = "tactician:sample=true",
     games: int = 60_000,
     epochs: int = 1,
     held_out: int = 4000,

@@ -12,7 +12,7 @@ from coev.agents.function import FunctionAgent
 from coev.agents.gold import GoldAgent, GoldOptions
 from coev.agents.mcts import MctsAgent, MctsOptions
 from coev.agents.minimax import MinimaxAgent
-from coev.agents.search.options import FlatOptions, IsmctsOptions, OracleOptions, SearchOptions
+from coev.agents.search.options import FlatOptions, IsmctsOptions, MastermindOptions, OracleOptions, SearchOptions
 from coev.agents.simple import SimpleAgent
 from coev.agents.uniform import RandomAgent
 from coev.envs.base import Game
@@ -40,6 +40,7 @@ def _searcher(options: SearchOptions, game: Game) -> Agent:
 # Each name, with its options and how to build it from them for a game.
 _BUILT_IN: dict[str, tuple[type[Settings], Callable[[Any, Game], Agent]]] = {
     "random": (Settings, lambda options, game: RandomAgent()),
+    "mastermind": (MastermindOptions, _searcher),
     "ismcts": (IsmctsOptions, _searcher),
     "flat": (FlatOptions, _searcher),
     "oracle": (OracleOptions, _searcher),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from coev.agents.base import Agent
 from coev.agents.belief import Belief, load_belief
 from coev.agents.search.agent import OracleAgent, SearchAgent, goal_of
-from coev.agents.search.options import OracleOptions, SearchOptions
+from coev.agents.search.options import MastermindOptions, OracleOptions, SearchOptions
 from coev.envs.base import Game
 from coev.envs.gin_rummy.game import GinRummy
 from coev.support.errors import CoevError, unknown
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def build_searcher(options: SearchOptions, game: Game, load: Callable[[str, Game], Agent]) -> Agent:
     """`load` turns the options `prior` and `value` into agents."""
     oracle = isinstance(options, OracleOptions)
-    name = "oracle" if oracle else options.kind
+    name = "oracle" if oracle else "mastermind" if isinstance(options, MastermindOptions) else options.kind
     if not isinstance(game, GinRummy):
         raise CoevError(f"{name} plays only gin and gin-standard, not {game.name}")
     with _blamed_on(f"{name}: belief"):

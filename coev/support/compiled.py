@@ -67,7 +67,7 @@ def count_ones(typing_context: Any, bits: Any) -> Any:
 
 @intrinsic
 def put(typing_context: Any, table: Any, row: Any, start: Any, values: Any) -> Any:
-    """`table[row, start:] = values` for a tuple, which numba would walk with a jump for each. For use inside kernels."""
+    """`table[row, start:] = values` inside a kernel, for a tuple, which numba would walk with a jump for each."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         array = context.make_array(table)(context, builder, args[0])

@@ -3,23 +3,24 @@
 import numpy as np
 import pytest
 import torch
-from gin_tools import play_out
+from gin_tools import brute_deadwood, play_out
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from coev import CoevConfig, CoevError, evaluate, load_agent, make_player, train
 from coev.envs import gin_rummy
+from coev.envs.gin_rummy.cards import card_ids
 
 TINY = {"curve_points": 1, "selection_games": 2, "eval_games": 2, "threads": 1}
 NETWORKS = {
     "mlp": {"kind": "mlp", "hidden": [32, 16], "critic_hidden": [8], "activation": "relu"},
-    "shared mlp": {"kind": "mlp", "hidden": [32], "shared": True},
+    "shared mlp": {"kind": "mlp", "hidden": [32], "shared": True, "belief": True},
     "mlp on cards": {"kind": "mlp", "features": "cards", "hidden": [16]},
     "conv": {"kind": "conv", "hidden": [8]},
     "deepsets": {"kind": "deepsets", "hidden": [8], "shared": True, "privileged_critic": True},
     "attention": {"kind": "attention", "hidden": [8]},
     "lstm": {"kind": "lstm", "hidden": [32, 16], "privileged_critic": True},
-    "privileged scorer": {"kind": "scorer", "hidden": [8], "privileged_critic": True},
+    "believing, privileged scorer": {"kind": "scorer", "hidden": [8], "privileged_critic": True, "belief": True},
 }
 CASES = [(name, algo) for name in NETWORKS for algo in ("ppo", "trpo") if (name, algo) != ("lstm", "trpo")]
 
@@ -94,22 +95,27 @@ def test_an_embedding_is_used_frozen_unfrozen_or_beside_the_planes(tmp_path, coe
 def test_weight_decay_shrinks_the_weights(tmp_path):
     def size(decay):
         config = CoevConfig(total_steps=1000, weight_decay=decay, out_dir=tmp_path / str(decay), **TINY)
-        return load_agent(train(config, progress=False).out_dir).network.scorer[0].weight.norm()
+        return load_agent(train(config, progress=False).out_dir).network.rows.weight.norm()
 
     assert size(50) < 0.7 * size(0)
 
 
-def test_only_the_critic_reads_the_rivals_cards():
+@pytest.mark.parametrize("kind", ["mlp", "scorer"])
+def test_only_the_critic_reads_the_rivals_cards(kind):
     from coev.training.lineup import load_lineup
     from coev.training.run import Run
 
-    config = CoevConfig(n_envs=8, network={"privileged_critic": True})
+    config = CoevConfig(n_envs=8, network={"kind": kind, "privileged_critic": True})
     lineup = load_lineup(config)
     run = Run(config, lineup, batch := lineup.game.batch(8), 1, torch.device("cpu"))
     run.matchmaker.begin_rollout(0, 1)
     inputs, network, public = torch.from_numpy(run.env.reset()), run.agent.network, sum(lineup.shape[:2])
     rival_hands = batch.hands["held"][np.arange(8), 1 - run.env.seats]
-    assert np.array_equal(inputs[:, public : public + 52], rival_hands[:, None] >> np.arange(52) & 1)
+    if kind == "mlp":
+        assert np.array_equal(inputs[:, public : public + 52], rival_hands[:, None] >> np.arange(52) & 1)
+    else:
+        deadwood = [brute_deadwood(set(card_ids(int(hand)))) for hand in rival_hands]
+        assert 25 * inputs[:, public].numpy() == pytest.approx(deadwood)
     scrambled = torch.cat([inputs[:, :public], inputs[:, public:].flip(0)], dim=1)
     assert torch.equal(network.logits(inputs), network.logits(scrambled))
     assert not torch.equal(network.values(inputs), network.values(scrambled))

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coev.envs.gin_rummy.cards import card_ids, card_set
-from coev.envs.gin_rummy.melds import deadwood, deadwood_after_discard, meld_makers
+from coev.envs.gin_rummy.melds import deadwood, deadwood_after_discard, in_melds, meld_makers, waiting_for
 from coev.envs.gin_rummy.showdown import show
 
 
@@ -47,3 +47,14 @@ def test_meld_makers_complete_a_meld_with_two_held_cards(hand):
 )
 def test_hand_worked_deadwood(hand, expected):
     assert deadwood(card_set(cards(hand))) == expected
+
+
+@given(st.permutations(range(52)))
+def test_a_card_waits_for_an_out_if_that_out_would_meld_it(deck):
+    held = card_set(deck[:10])
+    outs = meld_makers(held) & card_set(deck[10:30])
+    melded_by_an_out = 0
+    for out in card_ids(outs):
+        melded_by_an_out |= in_melds(held | 1 << out)
+    loose = held & ~in_melds(held)
+    assert waiting_for(held, outs) & loose == melded_by_an_out & loose

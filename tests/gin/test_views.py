@@ -6,7 +6,7 @@ from gin_positions import positions, reshuffle_hidden
 from gin_tools import as_observation, brute_deadwood, cards
 
 from coev import CoevError, load_agent, make_player
-from coev.envs.gin_rummy.features import CANDIDATES, ROW_SIZE, card_features
+from coev.envs.gin_rummy.features import CANDIDATES, ROW_SIZE, TABLE_SIZE, card_features
 from coev.envs.registry import load_game
 
 RULES = pytest.mark.parametrize("rules", ["gin", "gin-standard"])
@@ -51,7 +51,10 @@ def test_the_look_ahead_features_equal_brute_force():
         if view.moves[0] % 7:
             continue
         inputs, actions = card_features(view.sights, view.rules)
-        rows, candidates = inputs[0, : CANDIDATES * ROW_SIZE].reshape(CANDIDATES, -1), actions[0, :CANDIDATES] - 6
+        rows, candidates = (
+            inputs[0, TABLE_SIZE:][: CANDIDATES * ROW_SIZE].reshape(CANDIDATES, -1),
+            actions[0, :CANDIDATES] - 6,
+        )
         unseen = np.flatnonzero(view.observation().reshape(4, 52).sum(axis=0) == 0).tolist()
         for row, shed in list(zip(rows, candidates, strict=True))[::5]:
             kept = set(candidates.tolist()) - {shed}
@@ -59,6 +62,7 @@ def test_the_look_ahead_features_equal_brute_force():
             after = np.array([min(brute_deadwood((kept | {new}) - {old}) for old in kept | {new}) for new in unseen])
             assert row[2] == pytest.approx(now / 25)
             assert row[6] == pytest.approx(2 * np.mean(after < now))
+            assert row[4] == pytest.approx(min(after.min(), now) / 25)
             assert row[7] == pytest.approx(5 * min(np.mean(after <= 10), 0.5))
             checked += 1
     assert checked >= 6

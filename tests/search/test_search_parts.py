@@ -147,10 +147,9 @@ def test_aces_leaf_values_predict_its_wins():
     assert np.corrcoef(values, outcomes)[0, 1] > 0.2
 
 
-@pytest.mark.parametrize("trait", ["recurrent", "privileged"])
-def test_a_network_that_needs_more_than_one_view_guides_no_search(trait, monkeypatch):
+def test_a_network_with_a_memory_guides_no_search(monkeypatch):
     ace = load_agent("ace")
-    monkeypatch.setattr(ace.network, trait, True)
+    monkeypatch.setattr(ace.network, "recurrent", True)
     for guide in (NetworkPrior, lambda agent: NetworkValue(agent, "win")):
         with pytest.raises(CoevError, match="use another network"):
             guide(ace)

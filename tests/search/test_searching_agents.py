@@ -13,6 +13,7 @@ from gin_tools import as_observation, cards, legal, play_out
 
 from coev import CoevConfig, CoevError, evaluate, load_agent, make_player, train
 from coev.agents.search import agent as search
+from coev.agents.search.guides import NetworkPrior
 from coev.agents.search.race import Race
 from coev.envs import gin_rummy
 from coev.envs.gin_rummy.actions import DISCARD, KNOCK
@@ -124,11 +125,23 @@ def test_search_knocks_unless_it_would_be_undercut(rules, knocks):
     assert (make_player("ismcts", rules).act(seen) >= KNOCK) == knocks
 
 
-@pytest.mark.parametrize("guides", ["prior=ace", "value=ace", "prior=ace,value=ace"])
+@pytest.mark.parametrize("guides", ["prior=ace", "value=ace", "prior=ace,value=ace", "prior=ace,policy=prior"])
 def test_a_network_guides_search(guides):
     plain, guided = (evaluate(f"ismcts:rollouts=8{more}", "gold", games=20) for more in ("", f",{guides}"))
     assert guided.win_rate >= 0.3
     assert guided.mean_length != plain.mean_length
+
+
+@RULES
+def test_mastermind_picks_among_aces_moves_and_owes_nothing_to_gold(rules, monkeypatch, waves):
+    for name in ("deadwood_prior", "Tree"):  # The two parts of search that follow gold's rule.
+        monkeypatch.delattr(search, name)
+    game = load_game(rules)
+    mastermind, ace = load_agent("mastermind:rollouts=16", game), NetworkPrior(load_agent("ace", game))
+    for batch, live in positions(game, "simple", 3):
+        view = batch.view(live)
+        assert (ace(view)[range(len(view)), mastermind.act(view)] >= 0.02).all()
+    assert waves
 
 
 def test_the_oracle_is_labelled_and_plays_matches(coev):
@@ -161,12 +174,14 @@ def test_search_and_the_oracle_are_curriculum_opponents(tmp_path):
         ("ismcts:rollouts=1e9", "rollouts: input should be less than"),
         ("ismcts:rollout=5", 'did you mean "rollouts"'),
         ("ismcts:seconds=0", "seconds: input should be greater than 0"),
-        ("ismcts:policy=gold", "policy: input should be 'greedy' or 'random'"),
+        ("ismcts:policy=gold", "policy: input should be 'greedy', 'random' or 'prior'"),
         ("ismcts:belief=unifrom", 'did you mean "uniform"'),
         ("ismcts:prior=gold", "prior: gold is not a network"),
         ("ismcts:value=nowhere/run", "value: nowhere/run: no such run folder"),
         ("ismcts:value=ace,goal=return", "does not predict goal=return"),
         ("ismcts:value=ace,kind=flat", "kind: input should be 'ismcts'"),
+        ("ismcts:policy=prior", "name one: prior=ace"),
+        ("ismcts:turns=3", "turns goes with policy=prior"),
         ("flat:prior=ace", "takes no prior"),
         ("oracle:belief=learned", "takes no belief"),
     ],

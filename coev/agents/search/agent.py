@@ -1,7 +1,7 @@
 """The searching agents. Each move is a search of its own, so nothing is kept from move to move."""
 
 from collections.abc import Callable
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from coev.agents.belief import APPEALS, Belief
 from coev.agents.gin_agent import GinAgent
 from coev.agents.search.deals import Dealer, OpenDealer
 from coev.agents.search.options import SearchOptions
+from coev.agents.search.playouts import Playouts
 from coev.agents.search.priors import deadwood_prior
 from coev.agents.search.race import Race
 from coev.agents.search.rollouts import PLAN, roll_out
@@ -22,7 +23,11 @@ from coev.support.arrays import Floats, Ints, Records
 from coev.support.compiled import stopwatch
 from coev.support.errors import CoevError
 
+if TYPE_CHECKING:
+    from coev.agents.search.guides import NetworkPrior
+
 _FEWEST_DEALS, _MOST_DEALS = 8, 128  # In one wave.
+_TO_THE_END = 1 << 30
 _POINTS_TO_A_WIN = 25  # About what a standard hand is won by.
 _OWN_SHARE = 0.1  # Of a prior, kept for moves that the network all but rules out.
 _LEAST_CHANCE = 0.02  # That the network must give a move to make it a candidate.
@@ -42,7 +47,7 @@ class SearchAgent(GinAgent):
         options: SearchOptions,
         game: GinRummy,
         belief: Belief | None = None,
-        prior: Callable[[GinView], Floats] | None = None,
+        prior: "NetworkPrior | None" = None,
         value: Callable[[Records, Records], Floats] | None = None,
     ) -> None:
         self.name = options.kind
@@ -51,6 +56,8 @@ class SearchAgent(GinAgent):
         self._belief = belief
         self._prior = prior
         self._value = value
+        self._plays_on = prior.agent if prior and options.policy == "prior" else None
+        self._fewest_deals = _MOST_DEALS if self._plays_on else _FEWEST_DEALS  # A network is slow on a few rows.
         self._flat = options.kind == "flat"
         self._for_wins = goal_of(options, game) == "win"
         self._per_return = 1 / _POINTS_TO_A_WIN if game.standard and not self._for_wins else 1.0
@@ -73,19 +80,16 @@ class SearchAgent(GinAgent):
         return Dealer(sight, view.rules, appeals, seed)
 
     def _search(self, view: GinView, index: int, seed: np.uint64, elapsed: Callable[[], float]) -> int:
-        def weigh(sights: Records) -> Floats:
-            return self._weigh(_view_of(view, sights))
-
-        options, dealer = self._options, self._dealer(view, index, seed)
-        race = Race(weigh(view.sights[index : index + 1])[0], drops_out=not self._flat)
+        race = Race(self._weigh(_view_of(view, view.sights[index : index + 1]))[0], drops_out=not self._flat)
         if len(race.running) == 1:
             return race.leader()
+        options, dealer = self._options, self._dealer(view, index, seed)
         walks_left = options.rollouts * len(race.running) if options.rollouts else 1 << 62
         plan = self._plan(view.seats[index])
-        tree = Tree(view.rules, plan, weigh, 0 if self._flat else min(walks_left, MOST_SETS), self._ripe_after)
+        tree = self._tree(view, plan, walks_left)
         while 1 < (running := len(race.running)) <= walks_left:
             # Waves grow with the search, to save calls. Under a clock they stay small, so as to stop on time.
-            wanted = _FEWEST_DEALS if options.seconds else max(race.deals // 3, _FEWEST_DEALS)
+            wanted = self._fewest_deals if options.seconds else max(race.deals // 3, self._fewest_deals)
             deals = min(wanted, _MOST_DEALS, walks_left // running)
             values = self._judge(tree.descend(dealer.deal(deals), race.running), view.rules, plan)
             tree.back_up(values)
@@ -94,6 +98,15 @@ class SearchAgent(GinAgent):
             if options.seconds and elapsed() >= options.seconds:
                 break
         return race.leader()
+
+    def _tree(self, view: GinView, plan: Records, walks: int) -> Tree | Playouts:
+        def weigh(sights: Records) -> Floats:
+            return self._weigh(_view_of(view, sights))
+
+        if self._plays_on:
+            turns = self._options.turns if self._value else _TO_THE_END
+            return Playouts(self._plays_on, view.game, view.rules, plan, turns)
+        return Tree(view.rules, plan, weigh, 0 if self._flat else min(walks, MOST_SETS), self._ripe_after)
 
     def _plan(self, seat: int) -> Records:
         plan = np.zeros(1, PLAN)
@@ -107,11 +120,14 @@ class SearchAgent(GinAgent):
     def _weigh(self, view: GinView) -> Floats:
         if self._flat:
             return view.mask().astype(float)
-        weights = deadwood_prior(view, self._for_wins)
         if self._prior is None:
-            return weights
+            return deadwood_prior(view, self._for_wins)
         policy = self._prior(view)
-        return _OWN_SHARE * weights / weights.sum(axis=1, keepdims=True) + policy * (policy >= _LEAST_CHANCE)
+        likely = policy * (policy >= _LEAST_CHANCE)
+        if self._plays_on:
+            return likely
+        weights = deadwood_prior(view, self._for_wins)
+        return _OWN_SHARE * weights / weights.sum(axis=1, keepdims=True) + likely
 
     def _judge(self, leaves: Records, rules: Records, plan: Records) -> Floats:
         values = np.empty(len(leaves))

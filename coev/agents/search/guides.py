@@ -29,13 +29,13 @@ def _tensor(agent: NetworkAgent, inputs: Floats) -> torch.Tensor:
 class NetworkPrior:
     def __init__(self, agent: NetworkAgent) -> None:
         _check_reads_one_position(agent)
-        self._agent = agent
+        self.agent = agent
 
     @torch.no_grad()
     def __call__(self, view: GinView) -> Floats:
         """The policy over the game's actions, (rows, actions)."""
-        encoded = self._agent.encoder.encode(view)
-        chances = self._agent.network.logits(_tensor(self._agent, encoded.inputs)).softmax(dim=1).cpu().numpy()
+        encoded = self.agent.encoder.encode(view)
+        chances = self.agent.network.logits(_tensor(self.agent, encoded.inputs)).softmax(dim=1).cpu().numpy()
         if encoded.meanings is None:
             return chances
         policy = np.zeros((len(view), NUM_ACTIONS))

@@ -17,8 +17,11 @@ class SearchOptions(Settings):
     """Imagined deals for each candidate move. 120, unless `seconds` is given."""
     seconds: Annotated[Positive, Field(le=3600)] | None = None
     """Time for each move. Such a search cannot be repeated exactly."""
-    policy: Annotated[Literal["greedy", "random"], AnyCase] = "greedy"
-    """How imagined hands are played on: by gold's rule, or at random but going out when that is legal."""
+    policy: Annotated[Literal["greedy", "random", "prior"], AnyCase] = "greedy"
+    """How imagined hands are played on: by gold's rule, at random but going out when that is legal, or by the
+    `prior` network in both seats, which needs no tree."""
+    turns: Annotated[Count, Field(le=100)] = 2
+    """With `policy=prior` and a `value`: the searcher's turn, counting from its next, at which a hand is judged."""
     goal: Annotated[Literal["win", "return"], AnyCase] | None = None
     """What to maximise. By default wins under RLCard's rules, and points under the standard ones."""
     belief: _Name = "learned"
@@ -40,7 +43,20 @@ class SearchOptions(Settings):
             raise ValueError("a search needs a budget: rollouts, seconds or both")
         if self.kind == "flat" and self.prior:
             raise ValueError("flat search tries every move alike, so it takes no prior; use ismcts")
+        if self.policy == "prior" and not self.prior:
+            raise ValueError("policy=prior plays on with the prior network, so name one: prior=ace")
+        if "turns" in self.model_fields_set and not (self.policy == "prior" and self.value):
+            raise ValueError("turns goes with policy=prior and a value network")
         return self
+
+
+class MastermindOptions(SearchOptions):
+    """Ace's likely moves, each played on by ace and judged by its critic. Gold's rule has no part in it."""
+
+    @classmethod
+    def _with_defaults(cls, table: dict[str, Any]) -> dict[str, Any]:
+        budget = {"rollouts": 400} if table.get("seconds") is None else {}
+        return overlay(budget | {"policy": "prior", "prior": "ace", "value": "ace"}, table)
 
 
 class IsmctsOptions(SearchOptions):
