@@ -7,7 +7,7 @@ run: install  ## Train an agent and grade it against gold. ARGS are passed to `c
 	$(BIN)/coev train $(ARGS)
 
 test: install
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

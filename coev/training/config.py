@@ -13,6 +13,7 @@ from coev.arena.contest import GameCount, ThreadCount
 from coev.curriculum.schedule import Schedule
 from coev.envs.gin_rummy.game import RULE_SETS
 from coev.offline.settings import Imitation
+from coev.support.errors import CoevError
 from coev.support.files import read_toml
 from coev.support.settings import (
     AnyCase,
@@ -76,7 +77,7 @@ class CoevConfig(Settings):
     seed_models: tuple[AgentField, ...] = ()
     """Agents that join the pool from the start and never leave it."""
     init_model: AgentField | None = None
-    """A warm start: the network whose weights, and nothing else, the run begins with."""
+    """A warm start: the network whose weights the run begins with. It is also the default of `network`."""
     imitation: _Imitation | None = None
 
     n_envs: Count
@@ -147,6 +148,8 @@ class CoevConfig(Settings):
         curriculum = table.get("curriculum")
         if isinstance(curriculum, Mapping) and "stages" in lower_keys(curriculum):
             del defaults["curriculum"]  # A whole schedule means the same in every game.
+        if table.get("init_model") is not None and "network" not in table:
+            defaults["network"] = _network_of(table) or defaults["network"]
         filled = overlay(defaults, table)
         if "n_envs" not in table:
             with suppress(ValidationError):  # The fields' own checks report it.
@@ -188,6 +191,18 @@ def with_schedule(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         path = folder / Path(name).expanduser()
         fields["curriculum"] = Schedule.parse(read_toml(path), path).model_dump()
     return fields
+
+
+def _network_of(table: Mapping[str, Any]) -> dict[str, Any] | None:
+    """That of the warm start. If it has none, or cannot be loaded, the run says so when it loads its agents."""
+    from coev.agents.neural import NetworkAgent  # Brings in torch, which other configs are read without.
+    from coev.roster.loading import load_agent
+
+    with suppress(CoevError):
+        agent = load_agent(table["init_model"], table.get("env_fn") or table["game"])
+        if isinstance(agent, NetworkAgent):
+            return agent.network.architecture.model_dump()
+    return None
 
 
 def _game_name(table: Mapping[str, Any]) -> Any:
