@@ -66,7 +66,8 @@ def test_weights_that_are_not_numbers_are_refused(tmp_path):
 
 
 @pytest.mark.parametrize("game", ["gin", "gin-standard"])
-def test_ace_met_only_random_play_and_itself(game):
-    training = read_tensors(shipped_agents(load_game(game))["ace"], FORMAT)[1]["training"]
-    assert set(training["opponents"]) == {"random", "pool", "self"}
-    assert training["config"]["init_model"] is None
+@pytest.mark.parametrize("name", ["ace", "tactician", "champion"])
+def test_a_shipped_agent_met_only_random_play_and_itself(name, game):
+    training = read_tensors(shipped_agents(load_game(game))[name], FORMAT)[1]["training"]
+    assert {"self"} <= set(training["opponents"]) <= {"random", "pool", "self"}
+    assert training["config"]["init_model"] is training["imitation"] is None

@@ -52,7 +52,7 @@ def test_a_misspelt_field_is_named_in_python_too():
         ("total_steps = true", "total_steps: expected a number, not true"),
         ("learning_rate = nan", "learning_rate: input should be a finite number"),
         ('algo = "dqn"', "algo: input should be 'ppo' or 'trpo', not 'dqn'"),
-        ("n_envs = 1e6", "n_envs x n_steps is 16,000,000"),
+        ("n_envs = 1e6", "n_envs x n_steps is 8,000,000"),
         ("seed = 1\nSeed = 2", '"seed" is given twice'),
         ('reward = { win = "lots" }', 'reward.win: expected a number or "game"'),
         ('network = { features = "observation" }', "the card scorer needs"),

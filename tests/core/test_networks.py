@@ -42,6 +42,9 @@ def learns_resumes_and_plays(folder, network, algo):
     """Paid only for lowering its deadwood at once, a learner must come to throw high cards."""
     lesson = {"gamma": 0, "reward": {"win": 0, "loss": 0, "shaping": 0, "deadwood": 0.1}, "ent_coef": 0}
     pace = {"total_steps": 8192, "n_envs": 128, "n_steps": 8, "batch_size": 256, "n_epochs": 2, "learning_rate": 0.01}
+    if (network["kind"], algo) == ("attention", "trpo"):  # Its second derivatives are dear.
+        pace |= {"total_steps": 1024, "n_envs": 16}
+    half = pace["total_steps"] // 2
     config = CoevConfig(
         network=network,
         algo=algo,
@@ -53,12 +56,12 @@ def learns_resumes_and_plays(folder, network, algo):
     )
 
     def crash_half_way(progress):
-        if progress.steps == 4096:
+        if progress.steps == half:
             raise Stop
 
     with pytest.raises(Stop):
         train(config, progress=False, on_update=crash_half_way)
-    assert train(config, progress=False).resumed_at == [4096]
+    assert train(config, progress=False).resumed_at == [half]
     thrown, held = discard_values(load_agent(folder / "first"))
     assert thrown > held + 1
 

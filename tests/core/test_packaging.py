@@ -30,13 +30,14 @@ def test_the_wheel_holds_only_coev_and_trains_beside_a_users_own_folders(tmp_pat
     def run(*words):
         environment = os.environ | {"PYTHONPATH": str(site), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
         environment |= {"NUMBA_DEBUG_CACHE": "1", "PYTHONDONTWRITEBYTECODE": "1"}
-        return subprocess.check_output([sys.executable, "-m", "coev", *words], cwd=project, env=environment, text=True)
+        command = [sys.executable, "-m", "coev", *words]
+        return subprocess.check_output(command, cwd=project, env=environment, text=True, stderr=subprocess.STDOUT)
 
     installed = set(site.rglob("*"))
     small = ["--steps=500", "--set=init_model=ace", "--set=eval_games=20", "--set=selection_games=20", "--out=run"]
     assert "data saved" in run("train", *small)
     again = run("eval", "run", "gold", "--games=20")
-    assert "data loaded" in again and "data saved" not in again
+    assert "data loaded" in again and not [line for line in again.splitlines() if "data saved" in line]
     assert set(site.rglob("*")) == installed  # Nothing is written into the install, so it may be read-only.
     assert json.loads((project / "run/result.json").read_text())["commit"] is None
 

@@ -120,13 +120,13 @@ def test_saved_state_restores_the_pool_optimiser_and_deal_stream(tmp_path):
     assert second.matchmaker.state() == first.matchmaker.state()
     assert len(second.matchmaker.pool.snapshots) == 3
     assert second.learner.policy.optimizer.state_dict()["state"][0]["step"] == 3
-    assert (second.steps, second.curve, second.env.deals) == (1536, first.curve, first.env.deals)
+    assert (second.steps, second.curve, second.env.deals) == (768, first.curve, first.env.deals)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("number", "every"), [(signal.SIGKILL, 0), (signal.SIGINT, 1000)])
 def test_a_stopped_run_resumes(tmp_path, start_coev, coev, number, every):
-    settings = SMALL | {"total_steps": 16_000, "n_envs": 64, "curve_points": 4, "checkpoint_seconds": every}
+    settings = SMALL | {"total_steps": 16_384, "n_envs": 128, "curve_points": 4, "checkpoint_seconds": every}
     command = ["train", "--out", tmp_path, *(f"--set={name}={value}" for name, value in settings.items())]
     process = start_coev(*command)
     assert "steps" in process.stderr.readline()

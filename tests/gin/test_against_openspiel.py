@@ -101,7 +101,7 @@ def test_two_thousand_hands_score_the_same_points():
             player.reset()
         seen.update(replay(env, [player.act for player in pair], dice))
     assert seen["knock that OpenSpiel misses"] <= 20
-    assert all(seen[case] >= 10 for case in ("knock", "gin", "undercut", "tie", "dead", "1 laid off", "2 laid off"))
+    assert all(seen[case] >= 10 for case in ("knock", "gin", "undercut", "tie", "dead", "1 laid off", "2 laid off")), seen
 
 
 def test_ace_beats_openspiels_bot_in_openspiels_game():
