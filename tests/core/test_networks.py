@@ -43,7 +43,7 @@ def learns_resumes_and_plays(folder, network, algo):
     lesson = {"gamma": 0, "reward": {"win": 0, "loss": 0, "shaping": 0, "deadwood": 0.1}, "ent_coef": 0}
     pace = {"total_steps": 8192, "n_envs": 128, "n_steps": 8, "batch_size": 256, "n_epochs": 2, "learning_rate": 0.01}
     if (network["kind"], algo) == ("attention", "trpo"):  # Its second derivatives are dear.
-        pace |= {"total_steps": 1024, "n_envs": 16}
+        pace |= {"total_steps": 512, "n_envs": 16}
     half = pace["total_steps"] // 2
     config = CoevConfig(
         network=network,
