@@ -1,6 +1,7 @@
 """The agent interface. The arena, the curriculum and outside referees cannot tell one kind from another."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from coev.envs.base import Batch, Game, View
 from coev.support.arrays import Bools, Floats, Ints
 from coev.support.errors import CoevError, IllegalActionError
 from coev.support.seeds import as_uniform
+
+Usage = dict[str, int | float]  # Counts, by name.
 
 
 class Agent(ABC):
@@ -17,6 +20,14 @@ class Agent(ABC):
     @abstractmethod
     def act(self, view: View) -> Ints:
         """One legal action for each row. Any randomness comes from `view.dice()`."""
+
+    def label(self, view: View) -> tuple[Ints, Bools]:
+        """`act`, and which of those moves it meant. A fallback is not meant, and nothing may learn from it."""
+        return self.act(view), np.ones(len(view), bool)
+
+    def usage(self) -> Usage:
+        """What it and its forks have asked of a language model, with the fallbacks. Most agents ask nothing."""
+        return {}
 
     def policy(self, view: View) -> Floats:
         """The chance that `act` plays each action, (rows, actions). Only exact grading needs it."""
@@ -35,6 +46,13 @@ class Agent(ABC):
             raise CoevError(f"{self.name} plays only {known.name}, not {game.name}")
         if (game.observation_size, game.num_actions) != (known.observation_size, known.num_actions):
             raise CoevError(f"{self.name} cannot play this {game.name}, whose observations or actions are altered")
+
+
+def total_usage(parts: Iterable[Usage]) -> Usage:
+    total: Usage = {}
+    for part in parts:
+        total |= {name: total.get(name, 0) + count for name, count in part.items()}
+    return total
 
 
 def take_turn(agent: Agent, batch: Batch, rows: Ints) -> None:

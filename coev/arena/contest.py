@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from coev.agents.base import Agent, take_turn
+from coev.agents.base import Agent, Usage, take_turn, total_usage
 from coev.agents.uniform import RandomAgent
 from coev.arena.evaluation import Evaluation, outcome_tallies, summarise
 from coev.envs.base import OVER, Batch, Game
@@ -36,6 +36,7 @@ class _Played(NamedTuple):
     per_game: dict[str, Floats]
     per_hand: dict[str, Floats]
     traces: Seeds
+    usage: dict[str, Usage]  # By side.
 
 
 def contest(
@@ -69,6 +70,7 @@ def contest(
         seed=terms.seed,
         openings=terms.openings,
         seconds=seconds,
+        llm={side: total_usage(part.usage[side] for part in played) for side, used in played[0].usage.items() if used},
         **summary,
     )
 
@@ -104,7 +106,8 @@ def _play_deals(
             {name: np.add.reduceat(value, rows[:: game.num_seats], dtype=float) for name, value in table.items()}
             for table in (per_game, batch.tallies(rows, seats))
         ]
-        return _Played(by_deal[0], by_deal[1], batch.traces.reshape(len(deals), -1).copy())
+        usage = {"agent": agent.usage(), "opponent": opponent.usage()}
+        return _Played(by_deal[0], by_deal[1], batch.traces.reshape(len(deals), -1).copy(), usage)
 
 
 def _open_at_random(batch: Batch, deal_keys: Seeds, moves: int) -> None:

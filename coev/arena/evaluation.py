@@ -5,6 +5,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from coev.agents.base import Usage
 from coev.arena.intervals import Interval, mean_interval, rate_interval
 from coev.envs.base import DRAW, LOSS, WIN
 from coev.support.arrays import Bools, Floats, Ints, Seeds
@@ -34,11 +35,14 @@ class Evaluation(BaseModel):
     mean_length: float  # Moves by all seats.
     intervals: dict[str, Interval | None]  # Of every rate and mean, by its name.
     seconds: float
+    llm: dict[str, Usage] = {}  # For "agent" or "opponent", if it is a language model.
 
     def __str__(self) -> str:
         low, high = self.ci95
         unit = "matches" if "match_to" in self.rules else "games"
         repeats = f"; {self.distinct_games:,} distinct" if self.distinct_games < self.games else ""
+        fallbacks = sum(usage["fallbacks"] for usage in self.llm.values())
+        repeats += f"; fallback moves: {fallbacks:,}" if fallbacks else ""
         return (
             f"{self.agent} wins {self.win_rate:.1%} of {self.games:,} {unit} against {self.opponent} "
             f"(95% interval {low:.1%} to {high:.1%}{repeats})"
@@ -60,7 +64,17 @@ class Evaluation(BaseModel):
             style = ".1%" if name.endswith("_rate") else ".3f"
             bounds = f"{interval[0]:{style}} to {interval[1]:{style}}" if interval else "too few deals for an interval"
             lines.append(f"{name.replace('_', ' '):<22}{getattr(self, name):>9{style}}   {bounds}")
+        lines += [f"\n{describe_usage(getattr(self, side), usage)}" for side, usage in self.llm.items()]
         return "\n".join(lines)
+
+
+def describe_usage(name: str, usage: Usage) -> str:
+    asked = usage["moves"] - usage["forced"] - usage["cached"]
+    pace = f", {usage['seconds'] / asked:.2f} s for each move asked" if asked else ""
+    return (
+        f"{name} made {usage['moves']:,} moves (forced: {usage['forced']:,}, from the cache: {usage['cached']:,}, "
+        f"fallbacks: {usage['fallbacks']:,}) with {usage['calls']:,} calls{pace}."
+    )
 
 
 def outcome_tallies(outcomes: Ints, truncated: Bools, returns: Floats, moves: Ints) -> dict[str, Any]:

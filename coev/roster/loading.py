@@ -17,6 +17,7 @@ from coev.agents.simple import SimpleAgent
 from coev.agents.uniform import RandomAgent
 from coev.envs.base import Game
 from coev.envs.registry import GameSpec, load_game
+from coev.llm.options import LlmOptions, llm_agent
 from coev.support.errors import CoevError, unknown
 from coev.support.references import is_reference, resolve
 from coev.support.settings import Settings, split_spec
@@ -39,6 +40,7 @@ def _searcher(options: SearchOptions, game: Game) -> Agent:
 
 # Each name, with its options and how to build it from them for a game.
 _BUILT_IN: dict[str, tuple[type[Settings], Callable[[Any, Game], Agent]]] = {
+    "llm": (LlmOptions, llm_agent),
     "random": (Settings, lambda options, game: RandomAgent()),
     "mastermind": (MastermindOptions, _searcher),
     "ismcts": (IsmctsOptions, _searcher),

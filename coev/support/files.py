@@ -27,6 +27,23 @@ def write_json(path: Path, data: Any) -> None:
     write_atomically(path, json.dumps(data, indent=1, allow_nan=False) + "\n")
 
 
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise CoevError(f"{path}: cannot be made ({error.strerror})") from None
+
+
+def append_line(path: Path, line: str | None) -> None:
+    """In one write, so that the lines of two processes do not mix. With None, only make sure that it could."""
+    make_folder(path.parent)
+    try:
+        with path.open("ab", buffering=0) as file:
+            file.write(b"" if line is None else f"{line}\n".encode())
+    except OSError as error:
+        raise CoevError(f"{path}: cannot be written ({error.strerror})") from None
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(path))

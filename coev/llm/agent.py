@@ -1,0 +1,115 @@
+"""`llm`: a language model as an agent."""
+
+import copy
+import json
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from coev.agents.base import Agent, Usage, roll
+from coev.envs.base import Game, View
+from coev.llm.cache import digest
+from coev.llm.consultant import Answer, Consultant
+from coev.llm.options import LlmOptions
+from coev.llm.questions import move_question
+from coev.llm.scenes import legal_actions, narrator_for
+from coev.llm.templating import SHIPPED, Template
+from coev.support.arrays import Bools, Ints
+from coev.support.files import append_line
+
+_TRANSCRIPT_FORMAT = "coev-llm-transcript/1"
+_COUNTS = ("moves", "forced", "cached", "fallbacks", "calls", "seconds")
+
+
+class LlmAgent(Agent):
+    """Where the model gives no usable answer, it plays a random legal move and counts a fallback."""
+
+    name = "llm"
+    on_reply: Callable[[dict[str, Any]], None] | None = None
+    """Called once for each move. A fork starts with its parent's, and may be given its own."""
+
+    def __init__(self, options: LlmOptions, game: Game) -> None:
+        self.options = options
+        self.narrator = narrator_for(game, options.describe)
+        self._game = game
+        self._template = Template(options.template or SHIPPED / "move.txt")
+        self.consultant = Consultant(options)
+        if options.transcript:
+            append_line(options.transcript, None)
+        self._lock = threading.Lock()
+        self._accounts: list[Usage] = [dict.fromkeys(_COUNTS, 0)]  # Its own, then those that it was forked from.
+
+    def check(self, game: Game) -> None:
+        if self.options.describe:
+            self._plays_only(self._game, game)
+        else:
+            narrator_for(game, None)
+
+    def fork(self) -> "LlmAgent":
+        forked = copy.copy(self)
+        forked._accounts = [dict.fromkeys(_COUNTS, 0), *self._accounts]
+        return forked
+
+    def usage(self) -> Usage:
+        return dict(self._accounts[0])
+
+    def identity(self) -> dict[str, Any]:
+        """What makes it this player, wherever the model is served."""
+        words = self.options.model_dump(include={"reasoning", "describe"})
+        return self.consultant.identity() | words | {"template": digest(self._template.source)[:16]}
+
+    def act(self, view: View) -> Ints:
+        return self.label(view)[0]
+
+    def label(self, view: View) -> tuple[Ints, Bools]:
+        options, legal = self.options, legal_actions(view)
+        scenes = {row: self.narrator(view, row, moves) for row, moves in enumerate(legal) if len(moves) > 1}
+        seeds = view.dice() % 2**31 if options.temperature else np.zeros(len(view), int)
+        questions = {
+            row: move_question(scene, self._template, options.reasoning, int(seeds[row]))
+            for row, scene in scenes.items()
+        }
+        answers = dict(zip(questions, self.consultant.ask(list(questions.values())), strict=True))
+
+        actions, meant = roll(view, view.mask()), np.ones(len(view), bool)  # A forced move is any roll's result.
+        for row in range(len(view)):
+            answer, prompt = answers.get(row, Answer(None)), {}
+            if row in scenes:
+                scene, question = scenes[row], questions[row]
+                meant[row] = answer.choice is not None
+                actions[row] = actions[row] if answer.choice is None else scene.moves[answer.choice]
+                prompt = {
+                    "reasoning": scene.suits.in_real_suits(answer.reasoning),
+                    "prompt": question.messages(),
+                    "listed": list(question.choices),
+                    "choice": answer.choice,
+                    "suits": list(scene.suits.real),
+                }
+            reply = {
+                "game": f"{int(view.keys[row]):016x}",
+                "move": int(view.moves[row]),
+                "action": int(actions[row]),
+                "forced": row not in scenes,
+                "cached": answer.cached,
+                "fallback": not meant[row],
+                "error": answer.error,
+                "calls": answer.calls,
+                "seconds": answer.seconds,
+                "reasoning": "",
+            }
+            self._report(reply | prompt)
+        return actions, meant
+
+    def _report(self, reply: dict[str, Any]) -> None:
+        counts = reply | {"moves": 1, "fallbacks": reply["fallback"]}
+        with self._lock:
+            for account in self._accounts:
+                for name in _COUNTS:
+                    account[name] += counts[name]
+            if self.options.transcript:
+                line = {"format": _TRANSCRIPT_FORMAT, "model": self.options.model} | reply
+                append_line(self.options.transcript, json.dumps(line))
+        if self.on_reply:
+            self.on_reply(reply)

@@ -1,0 +1,79 @@
+"""The options of the `llm` agent. docs/llm.md is their reference."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from coev.agents.base import Agent
+from coev.envs.base import Game
+from coev.llm.cache import DEFAULT_SIZE, CacheSize
+from coev.support.optional import require
+from coev.support.settings import AnyCase, Count, NonNegative, Positive, Settings, Share, Whole
+
+UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+ModelName = Annotated[str, Field(min_length=1)]
+
+DEFAULT_CONTEXT = 8192
+_DEFAULT_MODELS = {"ollama": "qwen2.5:7b", "hf": "Qwen/Qwen2.5-7B-Instruct"}
+
+
+class LlmOptions(Settings):
+    api: Annotated[Literal["ollama", "hf"], AnyCase] = "ollama"
+    model: ModelName
+    host: str | None = None
+    registry: UserPath | None = None
+    """The folder in which a master gives its address."""
+    wait: NonNegative = 0.0
+    """Seconds to wait for a server that has the model, at the start and after losing it."""
+
+    template: UserPath | None = None
+    describe: str | None = None
+    """`module:function` or `file.py:function`, which puts an observation into words."""
+    reasoning: Annotated[Whole, Field(le=1500)] = 600
+    """The most characters of reasoning before the move. llama.cpp refuses a grammar that counts much further."""
+    temperature: NonNegative = 0.0
+    think: Annotated[Literal["low", "medium", "high"] | bool | None, AnyCase] = None
+    max_tokens: Count = 1536
+    context: Count = DEFAULT_CONTEXT
+
+    concurrency: Annotated[Count, Field(le=1024)] = 32
+    timeout: Positive = 300.0
+    """Seconds for one answer, with its retries and its time in the server's queue."""
+    retries: Annotated[Whole, Field(le=10)] = 2
+    max_fallback_rate: Share = 0.1
+
+    cache: str | None = None
+    """A folder, or `off`. By default it is in the user's cache folder."""
+    cache_size: CacheSize = DEFAULT_SIZE
+    transcript: UserPath | None = None
+
+    @classmethod
+    def _with_defaults(cls, table: dict[str, Any]) -> dict[str, Any]:
+        return {"model": _DEFAULT_MODELS.get(str(table.get("api")).strip().lower(), _DEFAULT_MODELS["ollama"])} | table
+
+    @field_validator("host")
+    @classmethod
+    def _is_an_address(cls, host: str | None) -> str | None:
+        if host is None:
+            return None
+        address = urlsplit(host if "://" in host else f"http://{host}")
+        if address.username or address.password:
+            raise ValueError("results record the host, so put its secret in the variable COEV_LLM_TOKEN")
+        if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
+            raise ValueError(f'expected an address such as http://127.0.0.1:11434, not "{host}"')
+        return address.geturl().rstrip("/") if "://" in host else host
+
+    @model_validator(mode="after")
+    def _can_work(self) -> Self:
+        if self.registry and (self.host or self.api != "ollama"):
+            raise ValueError("a registry leads to a master, which speaks Ollama's API, so it takes no `host` or `api`")
+        return self
+
+
+def llm_agent(options: LlmOptions, game: Game) -> Agent:
+    require("ollama", "the agent llm")
+    from coev.llm.agent import LlmAgent  # Brings in clients that a plain install leaves out.
+
+    return LlmAgent(options, game)
