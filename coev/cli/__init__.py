@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import typer
 
 from coev.cli.evaluate import evaluate_command
+from coev.cli.llm import llm_app
 from coev.cli.offline import embed_command, record_command
 from coev.cli.report import report_command
 from coev.cli.sweep import sweep_app
@@ -25,6 +26,7 @@ app.command("record")(record_command)
 app.command("embed")(embed_command)
 app.add_typer(sweep_app, name="sweep")
 app.command("report")(report_command)
+app.add_typer(llm_app, name="llm")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -42,8 +42,9 @@ class GinNarrator:
         suits = Renaming.canonical(list(real.values())) if rename else Renaming()
         cards = {name: suits.shown(held) for name, held in real.items()}
         hand, phase, top = show(cards["hand"]), _PHASES[int(sight["phase"])], _names(card_ids(cards["top"]))
-        facts = {"standard": game.standard, "knock_limit": int(game.compiled_rules["knock_limit"][0])}
-        facts |= game.rules.model_dump() | {
+        facts: dict[str, Any] = game.rules.model_dump() | {
+            "standard": game.standard,
+            "knock_limit": int(game.compiled_rules["knock_limit"][0]),
             "phase": phase,
             "hand": _names(card_ids(cards["hand"])),
             "melds": [_names(meld) for meld in hand.melds],
