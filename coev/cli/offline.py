@@ -7,6 +7,7 @@ import typer
 
 from coev.cli.options import GAME_HELP, read_changes
 from coev.support.errors import CoevError
+from coev.support.files import make_folder
 
 Game = Annotated[str, typer.Option(help=GAME_HELP)]
 Out = Annotated[Path, typer.Option(metavar="FILE", help="A new .safetensors file.")]
@@ -23,6 +24,7 @@ def record_command(
     openings: Annotated[int, typer.Option(metavar="N", help="Start each game with N random moves.")] = 0,
 ) -> None:
     """Record A's games against B as a dataset, for imitation, offline RL or an embedding."""
+    from coev.arena.evaluation import describe_usage
     from coev.envs.registry import load_game
     from coev.offline.recording import RecordingTerms, record
     from coev.roster.loading import load_agent
@@ -34,6 +36,8 @@ def record_command(
     dataset = record(rules, *players, terms)
     dataset.save(out)
     print(f"Recorded {len(dataset):,} decisions from {dataset.source['games']:,} games: {out}")
+    if "llm" in dataset.source:
+        print(describe_usage("The language model", dataset.source["llm"]))
 
 
 def embed_command(
@@ -62,7 +66,4 @@ def embed_command(
 def _make_room(out: Path) -> None:
     if out.exists():
         raise CoevError(f"{out} already exists; choose another file, or delete it")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise CoevError(f"{out.parent}: cannot be made ({error.strerror})") from None
+    make_folder(out.parent)

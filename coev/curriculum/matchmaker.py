@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from coev.agents.base import Agent
+from coev.agents.base import Agent, Usage, total_usage
 from coev.agents.neural import NetworkAgent
 from coev.curriculum.pool import Opponent, Pool
 from coev.curriculum.schedule import POOL, SELF, Schedule, Stage
@@ -37,6 +37,7 @@ class Matchmaker:
         self._active: list[Opponent] = []
         self._recent_wins: deque[bool] = deque()
         self.history: list[dict[str, Any]] = []  # For each stage reached: when it began, and who was played.
+        self._earlier_usage: dict[str, Usage] = {}  # Before a resume.
         self._enter_next_stage(0)
 
     @property
@@ -84,6 +85,11 @@ class Matchmaker:
                 totals[label] = {name: count + before.get(name, 0) for name, count in record.items()}
         return totals
 
+    def usage(self) -> dict[str, Usage]:
+        """What each opponent that is a language model has been asked."""
+        now = {opponent.label: opponent.agent.usage() for opponent in (*self._fixed.values(), *self.pool.seed_models)}
+        return {label: total_usage([self._earlier_usage.get(label, {}), used]) for label, used in now.items() if used}
+
     def state(self) -> dict[str, Any]:
         """All but the snapshots' weights, as JSON."""
         return {
@@ -93,6 +99,7 @@ class Matchmaker:
             "snapshots": [snapshot.agent.name for snapshot in self.pool.snapshots],
             "records": [[member.points, member.games] for member in self.pool.members()],
             "random": self._random.bit_generator.state,
+            "llm": self.usage(),
         }
 
     def restore(self, state: dict[str, Any], load_snapshot: Callable[[str], Agent]) -> None:
@@ -103,6 +110,7 @@ class Matchmaker:
         for member, record in zip(self.pool.members(), state["records"], strict=True):
             member.points, member.games = record
         self._random.bit_generator.state = state["random"]
+        self._earlier_usage = state.get("llm", {})
 
     def _stage_is_over(self, share: float) -> bool:
         stage, recent = self.stage, self._recent_wins

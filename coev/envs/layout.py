@@ -62,6 +62,7 @@ class Layout:
             raise CoevError(f"the action mask has shape {mask.shape}, but the game has {self.num_actions} actions")
         return mask
 
-    def rebuild(self, features: Floats, mask: Bools) -> dict[str, Any]:
-        """The observation of a `masked` layout that these stand for."""
-        return {**spaces.unflatten(self._features, features.copy()), MASK: mask.astype(np.int8)}
+    def rebuild(self, features: Floats, mask: Bools) -> Any:
+        """The observation that these stand for."""
+        observation = spaces.unflatten(self._features, features.copy())
+        return {**observation, MASK: mask.astype(np.int8)} if self.holds_mask else observation

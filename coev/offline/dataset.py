@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from coev.envs.base import Game, View
+from coev.envs.flat import FlatGame, FlatView
 from coev.envs.gin_rummy.game import GinRummy
 from coev.envs.gin_rummy.state import SIGHT
 from coev.envs.gin_rummy.view import GinView
-from coev.support.arrays import Bools, Floats, Ints
+from coev.support.arrays import Ints
 from coev.support.errors import CoevError
 from coev.support.tensors import read_tensors, write_tensors
 
@@ -21,25 +22,6 @@ Columns = dict[str, NDArray[Any]]
 
 _SIGHT_FIELDS = [name for name in SIGHT.names or () if name != "key"]
 _LABELS = ("action", "episode", "outcome", "return")
-
-
-class _StoredView(View):
-    """All that a network reads of a view."""
-
-    def __init__(self, game: Game, observation: Floats, mask: Bools) -> None:
-        blank = np.zeros(len(mask), np.int64)
-        super().__init__(game, np.arange(len(mask)), blank, blank.astype(np.uint64), blank)
-        self._observation = observation
-        self._mask = mask
-
-    def mask(self) -> Bools:
-        return self._mask
-
-    def observation(self) -> Floats:
-        return self._observation
-
-    def native(self, index: int) -> dict[str, Any]:
-        return {"observation": self._observation[index], "action_mask": self._mask[index].astype(np.int8)}
 
 
 def view_columns(view: View) -> Columns:
@@ -64,7 +46,8 @@ class Dataset:
 
     def view(self, rows: Ints) -> View:
         if not isinstance(self.game, GinRummy):
-            return _StoredView(self.game, self.columns["observation"][rows], self.columns["mask"][rows])
+            observations, masks = self.columns["observation"][rows], self.columns["mask"][rows]
+            return FlatView.of_positions(cast(FlatGame, self.game), observations, masks)
         sights = np.zeros(len(rows), SIGHT)
         for name in _SIGHT_FIELDS:
             sights[name] = self.columns[name][rows]
@@ -72,6 +55,9 @@ class Dataset:
 
     def episodes(self) -> list[Ints]:
         return np.split(np.arange(len(self)), np.flatnonzero(np.diff(self.columns["episode"])) + 1)
+
+    def part(self, rows: Ints) -> "Dataset":
+        return Dataset(self.game, {name: column[rows] for name, column in self.columns.items()}, self.source)
 
     def joined(self, other: "Dataset") -> "Dataset":
         later = other.columns | {"episode": other.columns["episode"] + self.columns["episode"].max() + 1}

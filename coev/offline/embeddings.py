@@ -21,7 +21,7 @@ from coev.support.errors import CoevError
 from coev.support.files import check_format, read_text
 from coev.support.settings import Count, Positive, Seed, Settings, lower_keys
 
-_PAIRS_FORMAT = "coev-pairs/1"
+PAIRS_FORMAT = "coev-pairs/1"
 _TEMPERATURE = 0.1
 
 Report = dict[str, Any]
@@ -116,7 +116,7 @@ def _read_pair(line: str, where: str, game: Game) -> tuple[Floats, Floats, float
         raise CoevError(f"{where}: no {missing}; a pair has the keys a, b and score") from None
     except (ValueError, TypeError, AttributeError) as error:
         raise CoevError(f"{where}: not a JSON object with two observations and a score ({error})") from None
-    check_format(where, {"format": _PAIRS_FORMAT} | pair, _PAIRS_FORMAT)
+    check_format(where, {"format": PAIRS_FORMAT} | pair, PAIRS_FORMAT)
     for observation in (first, second):
         if len(observation) != game.observation_size or not np.isfinite(observation).all():
             raise CoevError(f"{where}: an observation of {game.name} is {game.observation_size} finite numbers")

@@ -37,7 +37,7 @@ class Apprentice:
 
     def learn(self, dataset: Dataset | None, teacher: Agent | None) -> dict[str, Any]:
         """Gives the report that `result.json` keeps."""
-        settings = self.settings
+        settings, teacher = self.settings, teacher and teacher.fork()  # So that its usage counts from zero.
         if dataset is None:
             assert teacher is not None
             dataset = record(self.agent.game, teacher, teacher, self._terms())
@@ -46,8 +46,15 @@ class Apprentice:
             dataset = dataset.joined(record(self.agent.game, self.agent, self.agent, self._terms(), teacher))
             self._fit_policy(dataset, None)
         teachers = {dataset.source.get("teacher", "unknown"), *([teacher.name] if teacher else [])}
-        report = {"method": settings.method, "teachers": sorted(teachers), "decisions": len(dataset)}
+        report: dict[str, Any] = {"method": settings.method, "teachers": sorted(teachers), "decisions": len(dataset)}
+        usage = teacher.usage() if teacher else {}
+        if usage or dataset.source.get("model_labelled"):
+            report |= {"model_labelled": True, "llm": usage}
         return report | self._agreement(dataset)
+
+    def rehearse(self, dataset: Dataset) -> None:
+        """Fit every row, holding none out."""
+        self._fit_policy(dataset, None, np.arange(len(dataset)))
 
     def _terms(self) -> Terms:
         return Terms(games=self.settings.games, seed=int(self.random.integers(2**63)), threads=self.threads)
@@ -65,13 +72,12 @@ class Apprentice:
         outputs = head(pad_sequence(list(inputs.split(lengths.tolist())), batch_first=True))
         return outputs[self._tensor(np.arange(lengths.max()) < lengths[:, None])], choices
 
-    def _fit(self, dataset: Dataset, loss: Callable[[Ints], Tensor]) -> None:
-        settings, episodes = self.settings, dataset.episodes()
-        examples, batch_size = hold_out(len(episodes))[0], settings.batch_size
+    def _fit(self, dataset: Dataset, loss: Callable[[Ints], Tensor], rows: Ints | None = None) -> None:
+        settings, episodes, batch_size = self.settings, dataset.episodes(), self.settings.batch_size
         if self.agent.network.recurrent:
-            batch_size = max(1, batch_size * len(episodes) // len(dataset))
+            examples, batch_size = hold_out(len(episodes))[0], max(1, batch_size * len(episodes) // len(dataset))
         else:
-            examples = _rows_of(episodes, examples)
+            examples = fitted_rows(dataset) if rows is None else rows
         fit(
             self.agent.network.parameters(),
             lambda batch: loss(_rows_of(episodes, batch) if self.agent.network.recurrent else batch),
@@ -83,12 +89,12 @@ class Apprentice:
             weight_decay=self.weight_decay,
         )
 
-    def _fit_policy(self, dataset: Dataset, weights: Tensor | None) -> None:
+    def _fit_policy(self, dataset: Dataset, weights: Tensor | None, chosen: Ints | None = None) -> None:
         def loss(rows: Ints) -> Tensor:
             losses = cross_entropy(*self._outputs(self.agent.network.logits, dataset, rows), reduction="none")
             return (losses if weights is None else losses * weights[rows]).mean()
 
-        self._fit(dataset, loss)
+        self._fit(dataset, loss, chosen)
 
     def _advantage_weights(self, dataset: Dataset) -> Tensor:
         targets = self._tensor(dataset.columns[self.target].astype(np.float32))
@@ -113,10 +119,18 @@ class Apprentice:
         lengths = np.array([len(episodes[episode]) for episode in held_out])
         by_episode = np.add.reduceat(agreed, np.cumsum(lengths) - lengths, dtype=float)
         rate, interval = rate_interval(by_episode, lengths.astype(float), len(held_out))
-        return {"held_out_decisions": len(agreed), "agreement": rate, "agreement_ci95": interval}
+        chance = float(np.mean(1 / dataset.view(_rows_of(episodes, held_out)).mask().sum(axis=1)))
+        scores = {"agreement": rate, "agreement_ci95": interval, "chance_agreement": chance}
+        return {"held_out_games": len(held_out), "held_out_decisions": len(agreed), **scores}
 
     def _tensor(self, array: Any) -> Tensor:
         return torch.from_numpy(array).to(next(self.agent.network.parameters()).device)
+
+
+def fitted_rows(dataset: Dataset) -> Ints:
+    """Those of the games that are not held out."""
+    episodes = dataset.episodes()
+    return _rows_of(episodes, hold_out(len(episodes))[0])
 
 
 def _rows_of(episodes: list[Ints], chosen: Ints) -> Ints:

@@ -1,8 +1,10 @@
 """Records an agent's games in the arena."""
 
+from typing import Any
+
 import numpy as np
 
-from coev.agents.base import Agent
+from coev.agents.base import Agent, total_usage
 from coev.arena.contest import Terms, contest
 from coev.envs.base import Batch, Game, View
 from coev.offline.dataset import Columns, Dataset, view_columns
@@ -40,9 +42,31 @@ class _Recorder(Agent):
         return actions
 
 
+class _Labeller(Agent):
+    """Plays as `agent`, and logs which moves it meant."""
+
+    def __init__(self, agent: Agent, log: list[Columns]) -> None:
+        self.name = agent.name
+        self.sees_everything = agent.sees_everything
+        self._agent = agent
+        self._log = log
+
+    def fork(self) -> Agent:
+        return _Labeller(self._agent.fork(), self._log)
+
+    def act(self, view: View) -> Ints:
+        actions, meant = self._agent.label(view)
+        self._log.append({"key": view.keys.copy(), "meant": meant})
+        return actions
+
+
 def record(game: Game, player: Agent, opponent: Agent, terms: Terms, teacher: Agent | None = None) -> Dataset:
-    """The decisions of `player`, on deals that no grade uses. With `teacher`, its moves are the labels."""
+    """The decisions of `player`, on deals that no grade uses. With `teacher`, its moves are the labels.
+
+    A language model's fallbacks are counted, and left out.
+    """
     log: list[Columns] = []
+    intents: list[Columns] = []
     endings: list[Columns] = []
 
     def note_endings(batch: Batch, seats: Ints, keys: Seeds) -> None:
@@ -53,14 +77,21 @@ def record(game: Game, player: Agent, opponent: Agent, terms: Terms, teacher: Ag
             if size > _MOST_BYTES:
                 raise CoevError(f"{terms.games:,} games would take {size / 2**30:.0f} GB; a dataset holds 4 at most")
 
-    grade = contest(game, _Recorder(player, teacher, log), opponent, terms, Stream.RECORDING, note_endings)
-    if not log:
-        raise CoevError(f"{player.name} never had a move in {grade.games} games, so there is nothing to record")
+    player, opponent, teacher = player.fork(), opponent.fork(), teacher and teacher.fork()  # Each counts from zero.
+    labeller = _Labeller(teacher or player, intents)
+    recorder = _Recorder(player, labeller, log) if teacher else _Recorder(labeller, None, log)
+    grade = contest(game, recorder, opponent, terms, Stream.RECORDING, note_endings)
+    if not any(part["meant"].any() for part in intents):
+        verb = "chose" if log else "had"
+        raise CoevError(f"{labeller.name} never {verb} a move in {grade.games} games, so there is nothing to record")
     columns, results = _in_key_order(log), _in_key_order(endings)
     episode = np.searchsorted(results["key"], columns.pop("key"))
     columns |= {"episode": episode, "outcome": results["outcome"][episode], "return": results["return"][episode]}
-    source = {"teacher": (teacher or player).name, "player": player.name, "opponent": opponent.name}
-    return Dataset(game, columns, source | {"games": grade.games, "seed": terms.seed})
+    source: dict[str, Any] = {"teacher": labeller.name, "player": player.name, "opponent": opponent.name}
+    if usage := total_usage(agent.usage() for agent in (player, opponent, teacher) if agent):
+        source |= {"model_labelled": bool((teacher or player).usage()), "llm": usage}
+    dataset, meant = Dataset(game, columns, source | {"games": grade.games, "seed": terms.seed}), _in_key_order(intents)
+    return dataset if meant["meant"].all() else dataset.part(np.flatnonzero(meant["meant"]))
 
 
 def _in_key_order(parts: list[Columns]) -> Columns:

@@ -33,16 +33,21 @@ class Lineup:
     embedding: Embedding | None
     teacher: Agent | None
     dataset: Dataset | None
+    stand_in_dataset: Dataset | None
+    stand_in_teacher: Agent | None
 
     def weight_digests(self) -> dict[str, str]:
         """A path can hold other weights or games tomorrow, and that is another run."""
-        agents = (self.benchmark, *self.opponents.values(), *self.seed_models, self.warm_start, self.teacher)
+        teachers = (self.teacher, self.stand_in_teacher)
+        agents = (self.benchmark, *self.opponents.values(), *self.seed_models, self.warm_start, *teachers)
         modules = {agent.name: agent.network for agent in agents if isinstance(agent, NetworkAgent)}
         digests = {name: _digest(module.state_dict()) for name, module in modules.items()}
         if self.embedding:
             digests["network.embedding"] = _digest(self.embedding.state_dict())
         if self.dataset:
             digests["imitation.dataset"] = _digest(self.dataset.columns)
+        if self.stand_in_dataset:
+            digests["curriculum.stand_in.dataset"] = _digest(self.stand_in_dataset.columns)
         return digests
 
 
@@ -68,6 +73,12 @@ def load_lineup(config: CoevConfig) -> Lineup:
     embedding = load_embedding(Path(use.file).expanduser(), game) if use else None
     shape = input_shape(config.network, game, embedding.widths if embedding else ())
     warm_start = None if config.init_model is None else _fitting(load("init_model", config.init_model), config, shape)
+    stand_in = config.curriculum.stand_in
+    live_teacher = load("stand_in.teacher", stand_in.teacher) if stand_in and stand_in.teacher else None
+    if live_teacher and live_teacher.sees_everything:
+        raise CoevError(
+            f"stand_in.teacher: {live_teacher.name} needs the hidden cards, and is shown only a seat's view"
+        )
     return Lineup(
         game=game,
         encoder=make_encoder(config.network, game),
@@ -79,6 +90,8 @@ def load_lineup(config: CoevConfig) -> Lineup:
         embedding=embedding,
         teacher=load("imitation.teacher", imitation.teacher) if imitation and imitation.teacher is not None else None,
         dataset=load_dataset(Path(imitation.dataset).expanduser(), game) if imitation and imitation.dataset else None,
+        stand_in_dataset=load_dataset(Path(stand_in.dataset).expanduser(), game) if stand_in else None,
+        stand_in_teacher=live_teacher,
     )
 
 

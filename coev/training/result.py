@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from coev.arena.evaluation import Evaluation
+from coev.agents.base import Usage
+from coev.arena.evaluation import Evaluation, describe_usage
 
 
 class CurvePoint(BaseModel):
@@ -48,8 +49,26 @@ class TrainResult(BaseModel):
     opponents: dict[str, dict[str, int]]  # Games, wins and losses against each one actually played.
     stages: list[dict[str, Any]]  # The same, stage by stage.
     imitation: dict[str, Any] | None = None  # Who taught it, and how well it agrees with them.
+    llm: dict[str, Usage] = {}  # Calls and fallbacks, for each opponent that is a language model.
+    stand_in: dict[str, Any] | None = None  # How well it agrees with its teacher, at first and at each refresh.
     games_without_a_move: int
     versions: dict[str, str]
     commit: str | None
     machine: dict[str, Any]
     out_dir: Path = Field(default=Path(), exclude=True)  # Where it was found. Give it to `load_agent`.
+
+
+def describe_teaching(result: TrainResult) -> list[str]:
+    """What language models did in a run, and how like its teacher the stand-in was."""
+    lines = [describe_usage(name, usage) for name, usage in result.llm.items()]
+    for role, report in (("The teacher", result.imitation), ("The stand-in's teacher", result.stand_in)):
+        if report and report.get("llm"):
+            lines.append(describe_usage(role, report["llm"]))
+    if report := result.stand_in:
+        low, high = report["agreement_ci95"]
+        lines.append(
+            f"The stand-in agreed with {report['agreement']:.1%} of {report['held_out_decisions']:,} held-out moves "
+            f"(95% interval {low:.1%} to {high:.1%}; chance gives {report['chance_agreement']:.1%}). "
+            f"Refreshes by live moves: {len(report['refreshes'])}."
+        )
+    return lines

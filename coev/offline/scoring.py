@@ -1,0 +1,83 @@
+"""Has a language model score how alike two positions are, in the format that `coev embed` learns from."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from coev.agents.base import Agent
+from coev.llm.cache import digest
+from coev.llm.options import UserPath
+from coev.llm.questions import Question
+from coev.llm.scenes import legal_actions
+from coev.llm.templating import SHIPPED, Template
+from coev.offline.collection import as_llm
+from coev.offline.dataset import Dataset
+from coev.offline.embeddings import PAIRS_FORMAT
+from coev.offline.settings import RecordedGames
+from coev.support.arrays import Ints
+from coev.support.errors import CoevError
+from coev.support.files import append_line, read_text
+from coev.support.settings import Seed, Settings
+
+_TOP_SCORE = 10
+_SCORES = tuple(str(score) for score in range(_TOP_SCORE + 1))
+
+
+class ScoringTerms(Settings):
+    pairs: RecordedGames
+    template: UserPath | None = None
+    seed: Seed = 0
+
+
+def score_pairs(agent: Agent, dataset: Dataset, terms: ScoringTerms, out: Path) -> tuple[int, int]:
+    """Adds the pairs that `out` lacks. Gives how many it then holds, and how many got no score."""
+    if out.suffix.lower() != ".jsonl":
+        raise CoevError(f"{out}: `coev embed` knows pairs by the ending .jsonl")
+    llm, template = as_llm(agent), Template(terms.template or SHIPPED / "pair.txt")
+    options = llm.options
+    plan = digest(llm.identity(), template.source, terms.seed, dataset.columns["action"].tolist())[:16]
+    done = _numbers_in(out, plan) if out.exists() else set()
+    append_line(out, None)
+
+    def question(rows: Ints) -> Question:
+        view = dataset.view(rows)
+        # In their real suits, or two positions a move apart could look nothing alike.
+        a, b = (llm.narrator(view, row, legal, rename=False).facts for row, legal in enumerate(legal_actions(view)))
+        facts = {"rules": a["rules"], "a": a["position"], "b": b["position"], "reasoning": options.reasoning}
+        return Question(*template.messages(facts), "score", _SCORES, options.reasoning)
+
+    wanted, at_once = [number for number in range(terms.pairs) if number not in done], 4 * options.concurrency
+    for start in range(0, len(wanted), at_once):
+        pairs = {number: _pair(dataset, terms.seed, number) for number in wanted[start : start + at_once]}
+        answers = llm.consultant.ask([question(rows) for rows in pairs.values()])
+        for (number, rows), answer in zip(pairs.items(), answers, strict=True):
+            if answer.choice is not None:
+                a, b = dataset.view(rows).observation().tolist()
+                label = {"score": int(answer.choice) / _TOP_SCORE, "labelled_by_model": options.model}
+                line = {"format": PAIRS_FORMAT, "number": number, "plan": plan, **label, "a": a, "b": b}
+                append_line(out, json.dumps(line, separators=(",", ":")))
+                done.add(number)
+    return len(done), len(set(wanted) - done)
+
+
+def _pair(dataset: Dataset, seed: int, number: int) -> Ints:
+    """Every other pair is from one game, since two positions picked at random are seldom alike."""
+    random, episodes = np.random.default_rng([seed, number]), dataset.columns["episode"]
+    first = random.integers(len(dataset))
+    start, end = np.searchsorted(episodes, [episodes[first], episodes[first] + 1]) if number % 2 else (0, len(dataset))
+    return np.array([first, start + (first - start + random.integers(1, max(2, end - start))) % (end - start)])
+
+
+def _numbers_in(path: Path, plan: str) -> set[int]:
+    numbers = set()
+    for place, line in enumerate(read_text(path).split("\n"), start=1):
+        if line.strip():
+            try:
+                pair = json.loads(line)
+            except ValueError:
+                raise CoevError(f"{path}, line {place}: damaged; delete the line, and it is scored again") from None
+            if not isinstance(pair, dict) or pair.get("plan") != plan:
+                raise CoevError(f"{path} holds pairs of another model, dataset, template or seed; choose another file")
+            numbers.add(pair["number"])
+    return numbers
