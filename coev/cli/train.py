@@ -39,6 +39,7 @@ def train_command(
 
 def train_and_report(config: "CoevConfig") -> None:
     from coev.training.folder import RunFolder
+    from coev.training.result import describe_teaching
     from coev.training.signals import TrainingInterrupted
     from coev.training.trainer import train
 
@@ -53,7 +54,9 @@ def train_and_report(config: "CoevConfig") -> None:
     print(f"{done} for {result.steps:,} steps in {result.train_seconds:.0f} s: {result.out_dir}")
     for grade in result.eval.values():
         print(f"The {grade}.")
-    teachers = result.imitation["teachers"] if result.imitation else []
+    for line in describe_teaching(result):
+        print(line)
+    teachers = [name for report in (result.imitation, result.stand_in) if report for name in report["teachers"]]
     met = [label.removeprefix("pool:") for label in result.opponents]
     if result.benchmark != "random" and result.benchmark in met + teachers:
         print(f"It learned from {result.benchmark}, so that grade is not an independent one.")

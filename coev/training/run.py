@@ -16,9 +16,11 @@ from coev.agents.neural import NetworkAgent
 from coev.arena.contest import Terms, contest
 from coev.arena.evaluation import Evaluation
 from coev.curriculum.matchmaker import Matchmaker
+from coev.curriculum.schedule import STAND_IN
 from coev.envs.base import Batch
 from coev.offline.imitation import Apprentice
 from coev.offline.settings import Imitation
+from coev.offline.stand_in import StandIn
 from coev.support.errors import CoevError
 from coev.support.provenance import provenance
 from coev.support.seeds import Stream
@@ -58,7 +60,11 @@ class Run:
         self.agent = NetworkAgent("learner", network, game, config.eval_sample)
         self.best = self.agent.frozen("learner")
         itself = NetworkAgent("self", network, game, config.curriculum.sample)
-        self.matchmaker = Matchmaker(config.curriculum, itself, lineup.opponents, lineup.seed_models, config.seed)
+        named, self.stand_in = dict(lineup.opponents), None
+        if (stand_in := config.curriculum.stand_in) and lineup.stand_in_dataset:
+            self.stand_in = StandIn(stand_in, lineup.stand_in_dataset, lineup.stand_in_teacher, config.seed, device)
+            named[STAND_IN] = self.stand_in
+        self.matchmaker = Matchmaker(config.curriculum, itself, named, lineup.seed_models, config.seed)
         paymaster = partial(Paymaster, config.reward, config.gamma, config.reward_transform)
         self.env = CurriculumVecEnv(batch, self.agent, self.matchmaker, paymaster, config.seed)
         self.learner = make_learner(config, self.env, network, self._learning_rate, device)
@@ -92,6 +98,8 @@ class Run:
     def update(self, stop: StopRequest) -> None:
         """One rollout and one update, and a point of the curve if one is due. A stop drops the rollout."""
         self.matchmaker.begin_rollout(self.steps, self.budget)
+        if self.stand_in:
+            self.stand_in.begin_rollout(self.steps, self.budget)
         self._seed_libraries()
         abandoned = False
 
@@ -133,6 +141,7 @@ class Run:
         agents |= {snapshot.agent.name: snapshot.agent for snapshot in self.matchmaker.pool.snapshots}  # type: ignore[misc]
         groups = {name: agent.network.state_dict() for name, agent in agents.items()}
         groups |= {f"adam {index}": state for index, state in self._optimiser().state_dict()["state"].items()}
+        groups |= self.stand_in.tensors() if self.stand_in else {}
         header = {
             "format": _STATE_FORMAT,
             "features_version": self.lineup.encoder.version,
@@ -144,6 +153,7 @@ class Run:
             "resumed_at": self.resumed_at,
             "imitation": self.imitation,
             "matchmaker": self.matchmaker.state(),
+            "stand_in": self.stand_in.report() if self.stand_in else None,
         }
         tensors = {f"{group}/{name}": tensor for group, table in groups.items() for name, tensor in table.items()}
         write_tensors(path, tensors, header)
@@ -165,6 +175,8 @@ class Run:
         moments = {int(name.split()[1]): state for name, state in groups.items() if name.startswith("adam ")}
         self._optimiser().load_state_dict(self._optimiser().state_dict() | {"state": moments})
         self.matchmaker.restore(header["matchmaker"], load_snapshot)
+        if self.stand_in:
+            self.stand_in.restore(groups, header["stand_in"])
         self.steps = header["steps"]
         self.env.deals = header["deals"]
         self.env.games_without_a_move = header["games_without_a_move"]

@@ -72,6 +72,8 @@ def _learn(run: Run, folder: RunFolder, listeners: Sequence[Listener]) -> None:
             run.restore(folder.state)
         else:
             run.start_clock()
+            if run.stand_in:
+                run.stand_in.distil()
             if run.config.imitation:
                 run.imitate(run.config.imitation, stop)
             if run.config.imitation or run.lineup.warm_start:
@@ -112,6 +114,8 @@ def _finish(run: Run, folder: RunFolder, device: torch.device) -> None:
         opponents=played,
         stages=run.matchmaker.history,
         imitation=run.imitation,
+        llm=run.matchmaker.usage(),
+        stand_in=run.stand_in.report() if run.stand_in else None,
         games_without_a_move=run.env.games_without_a_move,
         **run.provenance,
     )
