@@ -60,7 +60,7 @@ def summary(deals: list[Deal]) -> dict[str, Any]:
 def main(
     out: Annotated[Path, typer.Option(help="Written after each deal. The same command again goes on from there.")],
     llm: Annotated[str, typer.Option(help="With concurrency=1, no queue adds to the seconds.")] = "llm:concurrency=1",
-    against: Annotated[list[str], typer.Option(metavar="DEALS:AGENT")] = ["50:random", "50:gold", "50:ace"],  # noqa: B006
+    against: Annotated[list[str], typer.Option(metavar="DEALS:AGENT")] = ["50:random", "50:gold", "50:tactician"],  # noqa: B006
     seconds: Annotated[float | None, typer.Option(help="Start no deal after this long.")] = None,
 ) -> None:
     agent, started = load_agent(llm), time.monotonic()
