@@ -1,18 +1,16 @@
 """The options of the `llm` agent. docs/llm.md is their reference."""
 
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from coev.agents.base import Agent
 from coev.envs.base import Game
 from coev.llm.cache import DEFAULT_SIZE, CacheSize
 from coev.support.optional import require
-from coev.support.settings import AnyCase, Count, NonNegative, Positive, Settings, Share, Whole
+from coev.support.settings import AnyCase, Count, NonNegative, Positive, Settings, Share, UserPath, Whole
 
-UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 ModelName = Annotated[str, Field(min_length=1)]
 
 DEFAULT_CONTEXT = 8192

@@ -14,10 +14,9 @@ import uvicorn
 from pydantic import Field
 from starlette.types import ASGIApp
 
-from coev.llm.options import UserPath
 from coev.llm.registry import HEARTBEAT_SECONDS, TOKEN_VARIABLE, Entry, is_loopback
 from coev.support.errors import CoevError
-from coev.support.settings import Settings, Whole
+from coev.support.settings import Settings, UserPath, Whole
 
 _DRAIN_SECONDS = 20  # SLURM kills 30 s after its warning, by default.
 

@@ -15,14 +15,14 @@ from pydantic import Field
 from coev.llm.fleet import Fleet
 from coev.llm.gateway import make_gateway
 from coev.llm.ollama_server import find_ollama, ollama_server
-from coev.llm.options import DEFAULT_CONTEXT, ModelName, UserPath
+from coev.llm.options import DEFAULT_CONTEXT, ModelName
 from coev.llm.registry import WorkerEntry, find_token, worker_file
 from coev.llm.relay import Relay
 from coev.llm.serving import ServerOptions, listening, serving, stay_registered, until_signalled
 from coev.llm.store import find_manifest, staged
 from coev.support.errors import CoevError
 from coev.support.files import make_folder
-from coev.support.settings import Count
+from coev.support.settings import Count, UserPath
 
 _RESTARTS = 3
 _STEADY_SECONDS = 600  # A server that ran this long has its earlier crashes forgiven.

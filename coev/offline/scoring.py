@@ -7,7 +7,6 @@ import numpy as np
 
 from coev.agents.base import Agent
 from coev.llm.cache import digest
-from coev.llm.options import UserPath
 from coev.llm.questions import Question
 from coev.llm.scenes import legal_actions
 from coev.llm.templating import SHIPPED, Template
@@ -18,7 +17,7 @@ from coev.offline.settings import RecordedGames
 from coev.support.arrays import Ints
 from coev.support.errors import CoevError
 from coev.support.files import append_line, read_text
-from coev.support.settings import Seed, Settings
+from coev.support.settings import Seed, Settings, UserPath
 
 _TOP_SCORE = 10
 _SCORES = tuple(str(score) for score in range(_TOP_SCORE + 1))
