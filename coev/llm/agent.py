@@ -2,6 +2,7 @@
 
 import copy
 import json
+import logging
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -21,6 +22,8 @@ from coev.support.files import append_line
 
 _TRANSCRIPT_FORMAT = "coev-llm-transcript/1"
 _COUNTS = ("moves", "forced", "cached", "fallbacks", "calls", "seconds")
+
+_log = logging.getLogger(__name__)
 
 
 class LlmAgent(Agent):
@@ -108,6 +111,9 @@ class LlmAgent(Agent):
             for account in self._accounts:
                 for name in _COUNTS:
                     account[name] += counts[name]
+            # Not every caller gets a result in which to find the count.
+            if reply["fallback"] and (so_far := int(self._accounts[-1]["fallbacks"])).bit_count() == 1:
+                _log.warning("llm: played a random move (%d so far), because %s", so_far, reply["error"])
             if self.options.transcript:
                 line = {"format": _TRANSCRIPT_FORMAT, "model": self.options.model} | reply
                 append_line(self.options.transcript, json.dumps(line))

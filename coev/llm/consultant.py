@@ -1,6 +1,7 @@
 """Puts many questions to a model at once, through the cache, with deadlines and retries."""
 
 import asyncio
+import logging
 import threading
 import time
 from collections import deque
@@ -21,6 +22,8 @@ _WINDOW = 200  # The rate is of recent questions, so that a long healthy run doe
 _FEWEST = 20  # It is never taken over fewer, so that one early failure does not end a run.
 
 Result = TypeVar("Result")
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ class Consultant:
         self._slots = asyncio.Semaphore(options.concurrency)
         self._in_flight: dict[str, _Inquiry] = {}
         self._recent_failures: deque[bool] = deque(maxlen=_WINDOW)
+        self._waiting_for = ""
         self._run(self._connect())
         self._cache = open_cache(options.cache, options.cache_size)
 
@@ -82,13 +86,18 @@ class Consultant:
         give_up = time.monotonic() + self._options.wait
         while True:
             try:
-                return await asyncio.wait_for(self._client.connect(), _CONNECT_SECONDS)
+                await asyncio.wait_for(self._client.connect(), _CONNECT_SECONDS)
+                self._waiting_for = ""
+                return
             except TimeoutError:
                 cause = f"{self._client.where} gave no answer in {_CONNECT_SECONDS:g} s"
             except Outage as outage:
                 cause = str(outage)
             if time.monotonic() >= give_up:
                 raise Outage(f"after {self._options.wait:g} s, {cause}" if self._options.wait else cause)
+            if cause != self._waiting_for:
+                _log.warning("llm: waiting up to %g s, because %s", self._options.wait, cause)
+            self._waiting_for = cause
             await asyncio.sleep(1)
 
     async def _ask_all(self, questions: Sequence[Question]) -> list[Answer]:

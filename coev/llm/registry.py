@@ -42,8 +42,8 @@ Kind = TypeVar("Kind", bound=Entry)
 
 def _read_fresh(path: Path, kind: type[Kind]) -> Kind:
     entry = read_stored(path, kind)
-    if not (age := time.time() - entry.heartbeat) <= STALE_SECONDS:
-        raise CoevError(f"{path}: stale: its last heartbeat was {age:,.0f} s ago")
+    if not time.time() - entry.heartbeat <= STALE_SECONDS:
+        raise CoevError(f"{path}: stale: it has had no heartbeat for over {STALE_SECONDS:g} s")
     return entry
 
 

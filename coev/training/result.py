@@ -19,6 +19,7 @@ class CurvePoint(BaseModel):
     win_rate: float
     ci95: tuple[float, float]
     mean_return: float
+    llm: dict[str, Usage] = {}  # As in a grade.
 
 
 class Progress(BaseModel):

@@ -120,7 +120,7 @@ class Run:
 
     def add_curve_point(self) -> None:
         grade = self.grade(self.agent, self.lineup.benchmark, self.config.selection_games, Stream.SELECTION)
-        scores = grade.model_dump(include={"games", "win_rate", "ci95", "mean_return"})
+        scores = grade.model_dump(include={"games", "win_rate", "ci95", "mean_return", "llm"})
         self.curve.append(CurvePoint(steps=self.steps, seconds=self.seconds, stage=self.progress().stage, **scores))
         if self.kept_point() is self.curve[-1]:
             self.best = self.agent.frozen("learner")

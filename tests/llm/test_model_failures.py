@@ -80,7 +80,7 @@ def test_a_failure_is_tried_again(fault, scripted):
     assert (agent.usage()["calls"], agent.usage()["fallbacks"]) == (2, 0)
 
 
-def test_fallbacks_are_counted_in_grades_and_runs_and_left_out_of_datasets(scripted, tmp_path):
+def test_fallbacks_are_counted_in_grades_and_runs_and_left_out_of_datasets(scripted, tmp_path, caplog):
     server, game = scripted(answer=babbles_at_times), load_game("gin")
     llm = spec(host=server.url, retries=0, max_fallback_rate=1, cache="off")
 
@@ -92,6 +92,7 @@ def test_fallbacks_are_counted_in_grades_and_runs_and_left_out_of_datasets(scrip
 
     grade = evaluate("gold", f"{llm},temperature=1", games=4, threads=2)
     assert grade.llm["opponent"]["fallbacks"] == (count := babbled()) and f"fallback moves: {count}" in str(grade)
+    assert "played a random move (1 so far), because the reply has no JSON" in caplog.text
 
     dataset = record(game, load_agent(f"{llm},temperature=1"), load_agent("simple"), Terms(games=4))
     assert dataset.source["llm"]["fallbacks"] == (count := babbled())
