@@ -91,4 +91,4 @@ def test_a_schedule_that_cannot_run_is_refused(stages, cause):
 
 def test_the_schedules_in_the_repository_are_valid_and_never_train_against_gold():
     paths = list((Path(__file__).parents[2] / "curriculum").glob("*.toml"))
-    assert {name for path in paths for name in Schedule.parse(read_toml(path)).named_opponents()} == {"random"}
+    assert {name for path in paths for name in Schedule.parse(read_toml(path)).named_opponents()} == {"random", "llm"}
