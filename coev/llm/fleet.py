@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import httpx
+import aiohttp
 
 from coev.llm.registry import WorkerEntry, bearer, full_name
 
@@ -34,13 +34,12 @@ class Refusal(Exception):
 class Worker:
     def __init__(self, entry: WorkerEntry, token: str | None) -> None:
         self.url, self.model, self.slots = entry.url, full_name(entry.model), entry.slots
-        self.web = httpx.AsyncClient(
-            base_url=entry.url,
+        # Not httpx, which took more time for each request than all the rest of the master.
+        self.web = aiohttp.ClientSession(
+            entry.url,
             headers=bearer(token),
-            timeout=httpx.Timeout(None, connect=_CHECK_TIMEOUT),
-            limits=httpx.Limits(max_connections=None, keepalive_expiry=10),
-            trust_env=False,  # A cluster's proxy is for the world outside it.
-            verify=False,  # Workers speak plain HTTP, and loading certificates for each would stall the master.
+            timeout=aiohttp.ClientTimeout(sock_connect=_CHECK_TIMEOUT),
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=10),
         )
         self.fault: str | None = "not checked yet"
         self.listing: dict[str, Any] = {}  # Its model, as /api/tags shows it.
@@ -61,18 +60,18 @@ class Worker:
 
     async def check(self) -> None:
         try:
-            async with asyncio.timeout(_CHECK_TIMEOUT):
-                response = await self.web.get("/api/tags")
-            if response.is_error:
-                return self.note(f"answered {response.status_code} to a health check")
-            listings = [model for model in response.json()["models"] if full_name(model["name"]) == self.model]
-        except (TimeoutError, httpx.TimeoutException):
+            async with asyncio.timeout(_CHECK_TIMEOUT), self.web.get("/api/tags", allow_redirects=False) as response:
+                if response.status != 200:
+                    return self.note(f"answered {response.status} to a health check")
+                models = (await response.json(content_type=None))["models"]
+            listings = [model for model in models if full_name(model["name"]) == self.model]
+        except TimeoutError:
             if self.fault:  # Twice now. Its requests need not wait out their time.
                 for timer in self.timers:
                     if not timer.expired():
                         timer.reschedule(0)
             return self.note("does not answer health checks")
-        except httpx.HTTPError:
+        except aiohttp.ClientError:
             return self.note("cannot be reached")
         except (ValueError, LookupError, TypeError, AttributeError):
             return self.note("does not answer as Ollama does")
@@ -121,6 +120,7 @@ class Fleet:
         finally:
             for task in tasks:
                 task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
 
     def healthy(self) -> list[Worker]:
         return [worker for worker in self.workers.values() if not worker.fault]
@@ -208,4 +208,4 @@ class Fleet:
                 await self._check(worker)
                 await asyncio.sleep(_CHECK_SECONDS)
         finally:
-            await worker.web.aclose()
+            await worker.web.close()

@@ -6,8 +6,9 @@ import re
 import time
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from coev.support.errors import CoevError
 from coev.support.files import read_text, write_json
@@ -19,8 +20,16 @@ HEARTBEAT_SECONDS = 5.0
 STALE_SECONDS = 120.0  # NFS may show a file as it was a minute ago.
 
 
+def _has_a_port(url: str) -> str:
+    if not urlsplit(url).port:
+        raise ValueError("expected a port")
+    return url
+
+
 class Entry(BaseModel):
-    url: Annotated[str, Field(pattern=r"^http://(\[[0-9a-fA-F:]+\]|[\w.-]+):\d{1,5}$")]
+    url: Annotated[
+        str, Field(pattern=r"^http://(\[[0-9a-fA-F:]+\]|[A-Za-z0-9_.-]+):[0-9]+$"), AfterValidator(_has_a_port)
+    ]
     heartbeat: float = 0.0  # Seconds since 1970.
 
     def publish(self, path: Path) -> None:

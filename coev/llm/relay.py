@@ -6,11 +6,11 @@ import logging
 import random
 import time
 from collections import Counter, deque
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import aclosing, contextmanager
 from typing import Any
 
-import httpx
+import aiohttp
 import numpy as np
 
 from coev.llm.cache import ReplyCache, digest
@@ -172,14 +172,13 @@ class Relay:
     async def _try(self, worker: Worker, flight: Flight, route: str, request: dict[str, Any]) -> Refusal | None:
         """Gives a failure that another worker might not have, and raises one that any would."""
         loop, sent, heard = asyncio.get_running_loop(), len(flight.parts), 0
-        timer = asyncio.timeout(self._silence)
+        worker.timers.add(timer := asyncio.timeout(self._silence))
         try:
-            async with timer, worker.web.stream("POST", route, json=request) as response:
-                worker.timers.add(timer)
-                if response.is_error:
-                    error = _error_in(await response.aread())
-                    if response.status_code in (400, 413):
-                        raise Refusal(response.status_code, error)
+            async with timer, worker.web.post(route, json=request, allow_redirects=False) as response:
+                if response.status != 200:
+                    error = _error_in(await response.read())
+                    if response.status in (400, 413):
+                        raise Refusal(response.status, error)
                     raise ValueError(error)
                 done = False
                 async with aclosing(_parts(response, request["stream"])) as parts:
@@ -196,7 +195,7 @@ class Relay:
         except TimeoutError:
             worker.bench()
             return Refusal(504, f"the worker {worker.url} stalled: it {worker.fault or 'gave no reply in time'}")
-        except httpx.HTTPError as error:
+        except aiohttp.ClientError as error:
             worker.note("cannot be reached")
             return Refusal(503, f"the worker {worker.url} was lost ({type(error).__name__}), and no other could help")
         except ValueError as error:
@@ -206,10 +205,10 @@ class Relay:
             worker.timers.discard(timer)
 
 
-async def _parts(response: httpx.Response, stream: bool) -> Any:
-    """Splits bytes and not text, since Unicode has line breaks that JSON leaves inside strings."""
+async def _parts(response: aiohttp.ClientResponse, stream: bool) -> AsyncGenerator[Part, None]:
+    """aiohttp's own lines have a limit, which the last of a long reply can pass."""
     rest = b""
-    async for chunk in response.aiter_bytes():
+    async for chunk in response.content.iter_any():
         *lines, rest = (rest + chunk).split(b"\n") if stream else [rest + chunk]
         for line in filter(bytes.strip, lines):
             yield _part(line)

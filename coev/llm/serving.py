@@ -57,6 +57,7 @@ def serving(app: ASGIApp, listener: socket.socket) -> Iterator[None]:
         app,
         log_level="warning",
         access_log=False,
+        proxy_headers=False,
         timeout_keep_alive=75,  # Longer than any client keeps an idle connection, so none finds one just closed.
         timeout_graceful_shutdown=_DRAIN_SECONDS,
     )

@@ -41,6 +41,7 @@ def test_with_no_worker_or_only_bad_files_it_refuses_at_once_and_says_why(start_
         (registry / "worker-corrupt.json").write_bytes(b'{"format": "coev-llm-w')
         (registry / "worker-stale.json").write_text(json.dumps(entry | {"heartbeat": time.time() - 3600}))
         (registry / "worker-later.json").write_text(json.dumps(entry | {"format": "coev-llm-worker/2"}))
+        (registry / "worker-port.json").write_text(json.dumps(entry | {"url": "http://127.0.0.1:99999"}))
         (registry / "worker-dead.json").write_text(json.dumps(entry | {"heartbeat": time.time()}))
         wait_for(lambda: [worker["fault"] for worker in statistics(master)["workers"]] == ["cannot be reached"])
         answer = chat(master, timeout=5)
@@ -125,6 +126,17 @@ def test_a_stalled_or_failing_worker_loses_its_request_to_another(start_master, 
     assert (len(stalled.requests), len(crashing.requests), statistics(master)["failovers"]) == (1, 1, 1)
     sound.answer = lambda request: 400  # The caller's own mistake, which any worker would refuse.
     assert chat(master).status_code == 400 and len(crashing.requests) == 1
+
+
+def test_a_frozen_worker_loses_its_requests_long_before_their_time_is_up(start_master, registry, scripted, pool):
+    frozen = scripted(shut=True).register(registry)
+    master = start_master()
+    answer = pool.submit(chat, master)
+    wait_for(lambda: frozen.requests)
+    frozen.shutdown()  # Its port still takes connections, as a stopped process's does.
+    scripted().register(registry)
+    assert answer.result().is_success
+    assert {worker["fault"] for worker in statistics(master)["workers"]} == {None, "does not answer health checks"}
 
 
 def test_a_request_waits_no_longer_than_the_masters_limit(start_master, registry, scripted, pool):

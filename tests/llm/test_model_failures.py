@@ -189,7 +189,7 @@ def test_a_bad_option_is_one_line(options, game, cause, scripted, coev):
 def test_a_plain_install_trains_and_says_what_the_model_needs(tmp_path):
     program = """
 import sys
-sys.modules.update(dict.fromkeys(["ollama", "httpx", "fastapi", "uvicorn", "huggingface_hub"]))
+sys.modules.update(dict.fromkeys(["aiohttp", "ollama", "httpx", "fastapi", "uvicorn", "huggingface_hub"]))
 import coev.training.trainer
 from coev.cli import main
 for words in (["eval", "llm", "gold"], ["llm", "master", "--registry", "r", "--port", "0"]):
