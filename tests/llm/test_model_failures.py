@@ -1,6 +1,7 @@
 """The agent when a server or a model misbehaves."""
 
 import json
+import signal
 import socket
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from llm_tools import SMALL_RUN, TICTACTOE, first_choice, openings, said, spec, 
 from coev import CoevConfig, CoevError, evaluate, load_agent, train
 from coev.arena.contest import Terms
 from coev.envs.registry import load_game
+from coev.offline.dataset import load_dataset
 from coev.offline.recording import record
 
 
@@ -116,6 +118,33 @@ def test_past_the_rate_the_run_stops_with_the_cause_and_no_failure_is_cached(scr
     server.answer = first_choice
     agent = load_agent(spec(host=server.url, concurrency=1))
     assert evaluate(agent, "gold", games=2).llm["agent"]["fallbacks"] == 0
+
+
+def test_a_collection_that_fails_keeps_its_games_and_pays_for_no_move_twice(scripted, coev, tmp_path):
+    out, game = tmp_path / "games.safetensors", load_game("gin-standard")
+    failing, sound = scripted(answer=lambda request: 500 if out.exists() else first_choice(request)), scripted()
+
+    def collect(server):
+        llm = spec(host=server.url, retries=0, max_fallback_rate=0)
+        return coev("llm", "collect", llm, "--games=4", "--save-every=2", "--out", out, "--game", game.name)
+
+    assert collect(failing).returncode == 2
+    saved = load_dataset(out, game)
+    assert saved.source["games"] == 2 and set(saved.columns["seat"]) == {0, 1}  # It played itself.
+    assert collect(sound).returncode == 0
+    whole = load_dataset(out, game)
+    assert whole.source["games"] == 4 and len(whole) - len(saved) >= len(sound.requests) > 0
+
+
+def test_a_resumed_run_still_counts_what_was_asked_before_it_stopped(scripted, tmp_path):
+    server = scripted()
+    llm = spec(host=server.url, cache="off")
+    schedule = {"stages": [{"opponents": {llm: 1}}]}
+    config = CoevConfig(total_steps=32, n_envs=2, n_steps=4, curriculum=schedule, out_dir=tmp_path, **SMALL_RUN)
+    with pytest.raises(KeyboardInterrupt):
+        train(config, progress=False, on_update=lambda progress: signal.raise_signal(signal.SIGINT))
+    before = len(server.requests)
+    assert train(config, progress=False).llm[llm]["calls"] == len(server.requests) > before > 0
 
 
 def test_a_stalled_server_costs_no_more_than_the_deadline(scripted):
