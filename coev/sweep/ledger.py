@@ -163,6 +163,7 @@ def _cause(ticket: Ticket, job: Job | None, last: Attempt | None, log: Path) -> 
     if last and last.outcome == "failed":
         return last.cause
     fate = f"job {ticket.id} ended as {job.state}" if job else f"job {ticket.id} vanished from the queue"
-    detail = (last and last.cause) or last_line(tail(log)) or (last and "its process was killed")
-    detail = detail or (job and job.reason != "None" and job.reason)
+    detail = (last.cause if last else "") or last_line(tail(log)) or ("its process was killed" if last else "")
+    if not detail and job and job.reason != "None":
+        detail = job.reason
     return f"{fate}: {detail}" if detail else fate

@@ -114,7 +114,8 @@ def log_losses(beliefs: dict[str, Belief], histories: Histories) -> dict[str, An
     for name, belief in beliefs.items():
         chances = belief.probabilities(histories.view).astype(float)
         losses = -(xlogy(held, chances) + xlogy(~held, 1 - chances)).sum(axis=1)
-        mean, interval = mean_interval(np.bincount(deal, losses), np.bincount(deal, live.sum(axis=1)))
+        totals, cards = (np.bincount(deal, each).astype(float) for each in (losses, live.sum(axis=1)))
+        mean, interval = mean_interval(totals, cards)
         graded[name] = {"log_loss": mean, "ci95": interval}
     return graded
 

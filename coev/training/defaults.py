@@ -61,8 +61,8 @@ def _league(random: float, pool: float, itself: float) -> dict[str, Any]:
 
 
 _TICTACTOE = {
-    "total_steps": 600_000,
-    "network": {"hidden": [64, 64], "activation": "relu"},
+    "total_steps": 1_000_000,
+    "network": {"hidden": [128, 64], "activation": "relu"},
     "curriculum": _league(random=0.3, pool=0.2, itself=0.5),
     "benchmark_agent": "minimax",
     "n_envs": 512,
@@ -71,7 +71,7 @@ _TICTACTOE = {
     "n_epochs": 2,
     "learning_rate": 3e-3,
     "gamma": 1.0,
-    "ent_coef": 0.05,
+    "ent_coef": 0.2,  # So that it keeps meeting the rare lines that minimax also plays.
     "eval_games": 10_000,
     "selection_games": 2000,
 }

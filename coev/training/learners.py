@@ -58,6 +58,6 @@ def make_learner(
             learner = EntropyTRPO(**shared, n_critic_updates=config.n_epochs, normalize_advantage=False)
     learner.ent_coef = config.ent_coef
     # It loops over every game at every step, in search of statistics that the matchmaker keeps itself.
-    learner._update_info_buffer = lambda *_: None  # type: ignore[method-assign,assignment]
+    learner._update_info_buffer = lambda *_: None  # type: ignore[method-assign]
     learner.set_logger(Logger(None, []))
     return learner

@@ -131,14 +131,14 @@ def _descend(
 def _extended(key: np.uint64, action: int, sight: Record) -> np.uint64:
     """The key of the information set that follows from `key`, by `action` and what was then seen."""
     for seen in (np.int64(action), sight.hand, sight.pile, sight.rival_shown, np.int64(sight.top)):
-        key = draw(key, seen)
+        key = draw(key, int(seen))
     return key
 
 
 @kernel
 def _place_of(key: np.uint64, sets: Records) -> int:
     """Where `key` is in the hash table, or else where it would go. The table is never over half full."""
-    place = below(key, len(sets))
+    place = int(below(key, len(sets)))
     while sets[place].visits and sets[place].key != key:
         place = place + 1 if place + 1 < len(sets) else 0
     return place
