@@ -8,6 +8,7 @@ import typer
 from coev.cli.evaluate import evaluate_command
 from coev.cli.llm import llm_app
 from coev.cli.offline import embed_command, record_command
+from coev.cli.play import play_command
 from coev.cli.report import report_command
 from coev.cli.sweep import sweep_app
 from coev.cli.train import train_command
@@ -22,6 +23,7 @@ app = typer.Typer(
 )
 app.command("train")(train_command)
 app.command("eval")(evaluate_command)
+app.command("play")(play_command)
 app.command("record")(record_command)
 app.command("embed")(embed_command)
 app.add_typer(sweep_app, name="sweep")

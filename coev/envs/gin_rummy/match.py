@@ -13,6 +13,11 @@ from coev.support.seeds import draws
 MAX_HANDS = 1000  # Two players who never go out would deal for ever. Such a match is drawn.
 
 
+def next_dealers(table: GinBatch, rows: Ints) -> Ints:
+    """For finished hands: the deal alternates after a scored one, and stays after any other."""
+    return table.hands["dealer"][rows] ^ (table.outcomes[rows, 0] != DRAW)
+
+
 class MatchBatch(Batch):
     def __init__(self, table: GinBatch, target: int) -> None:
         size = len(table.hands)
@@ -72,8 +77,7 @@ class MatchBatch(Batch):
 
     def _deal_next(self, rows: Ints) -> None:
         hands = self._table.hands
-        scored = self._table.outcomes[rows, 0] != DRAW
-        dealers = hands["dealer"][rows] ^ scored
+        dealers = next_dealers(self._table, rows)
         # A new key tells agents with memory that a new hand has begun.
         self._table.reset(rows, draws(self._seeds[rows], self._hands_played[rows]), draws(hands["key"][rows], -2))
         self._table.redeal(rows, dealers)

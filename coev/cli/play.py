@@ -1,0 +1,18 @@
+"""`coev play`."""
+
+from typing import Annotated
+
+import typer
+
+_AGENT_HELP = "Offer another opponent: a run folder, llm:model=M,host=URL or any other agent. Repeatable."
+
+
+def play_command(
+    host: Annotated[str, typer.Option(metavar="H", help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="0 picks a free one.")] = 8000,
+    agents: Annotated[list[str] | None, typer.Option("--agent", metavar="SPEC", help=_AGENT_HELP)] = None,
+) -> None:
+    """Play Gin Rummy against the agents in a browser, or watch them play each other."""
+    from coev.game.serving import serve
+
+    serve(host, port, agents or [])

@@ -1,0 +1,134 @@
+"""The page, and the routes under /api that it calls. They are private to it, and may change in any release.
+
+Every handler is a coroutine, so tables need no locks. Only an agent's thinking leaves the event loop.
+"""
+
+import json
+import re
+import secrets
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from anyio import CapacityLimiter
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from pydantic import Field, StrictInt
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+
+from coev.envs.gin_rummy.actions import NUM_ACTIONS
+from coev.game.ladder import Ladder
+from coev.game.refusals import RefusalError
+from coev.game.room import MOST_TABLES, Room
+from coev.game.scenes import Json
+from coev.game.table import Table
+from coev.support.errors import CoevError
+from coev.support.settings import Settings
+
+LARGEST_REQUEST = 1024  # Bytes of body.
+_COOKIE = "coev-browser-1"
+_COOKIE_SECONDS = 30 * 24 * 3600
+
+
+class NewTable(Settings):
+    rules: Literal["gin-standard", "gin"] = "gin-standard"
+    opponent: str
+    player: str | None = None
+    """An agent for the person's seat, which makes the table one to watch."""
+    seed: Annotated[int, Field(ge=0, lt=2**63)] | None = None
+
+
+class AtStep(Settings):
+    step: StrictInt
+
+
+class Action(AtStep):
+    action: Annotated[StrictInt, Field(ge=0, lt=NUM_ACTIONS)]
+
+
+def build_app(ladders: dict[str, Ladder], room: Room) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=LARGEST_REQUEST)
+    threads = CapacityLimiter(MOST_TABLES)  # One for each table, so that no thinker waits for another.
+
+    def table_of(request: Request) -> Table:
+        return room.find(_browser(request), request.path_params["table"])
+
+    @app.post("/api/tables/{table}/move")
+    async def move(request: Request, body: Action) -> Response:
+        table = table_of(request)
+        table.move(body.step, body.action)
+        return _reply(table.state())
+
+    @app.post("/api/tables/{table}/advance")
+    async def advance(request: Request, body: AtStep) -> Response:
+        table = table_of(request)
+        await table.advance(body.step, threads)
+        return _reply(table.state())
+
+    @app.post("/api/tables/{table}/deal")
+    async def deal(request: Request, body: AtStep) -> Response:
+        table = table_of(request)
+        table.deal(body.step)
+        return _reply(table.state())
+
+    @app.get("/api/tables/{table}")
+    async def state(request: Request) -> Response:
+        return _reply(table_of(request).state())
+
+    @app.get("/api/tables/{table}/advice")
+    async def advice(request: Request) -> Response:
+        return _reply(table_of(request).advice())
+
+    @app.get("/api/tables/{table}/review")
+    async def review(request: Request) -> Response:
+        return _reply(table_of(request).review())
+
+    @app.delete("/api/tables/{table}")
+    async def close(request: Request) -> Response:
+        room.close(_browser(request), request.path_params["table"])
+        return _reply({})
+
+    @app.post("/api/tables")
+    async def open_table(request: Request, body: NewTable) -> Response:
+        ladder, browser = ladders[body.rules], _browser(request) or secrets.token_hex(16)
+        player = None if body.player is None else ladder.find(body.player)
+        table = Table(ladder, [player, ladder.find(body.opponent)], body.seed)
+        room.add(browser, table)
+        response = _reply(table.state())
+        response.set_cookie(_COOKIE, browser, max_age=_COOKIE_SECONDS, httponly=True, samesite="strict")
+        return response
+
+    @app.get("/api/lobby")
+    async def lobby(request: Request) -> Response:
+        tables = [table.summary() for table in reversed(room.tables_of(_browser(request))) if not table.finished]
+        return _reply({"ladders": {name: ladder.describe() for name, ladder in ladders.items()}, "tables": tables})
+
+    @app.exception_handler(CoevError)
+    async def refuse(request: Request, error: CoevError) -> Response:
+        return _reply({"error": str(error)}, error.status if isinstance(error, RefusalError) else 422)
+
+    @app.exception_handler(RequestValidationError)
+    async def refuse_malformed(request: Request, error: RequestValidationError) -> Response:
+        fault = error.errors()[0]
+        return _reply({"error": f"{fault['loc'][-1]}: {fault['msg']}"}, 422)
+
+    app.mount("/", _Page(directory=Path(__file__).parent / "static", html=True))
+    return app
+
+
+class _Page(StaticFiles):
+    def file_response(self, *arguments: Any, **options: Any) -> Response:
+        response = super().file_response(*arguments, **options)
+        response.headers["Cache-Control"] = "no-cache"  # Or an upgrade would leave old modules beside new ones.
+        return response
+
+
+def _browser(request: Request) -> str:
+    """The token that owns this browser's tables, or nothing if it has none yet."""
+    token = request.cookies.get(_COOKIE, "")
+    return token if re.fullmatch(r"[0-9a-f]{32}", token) else ""
+
+
+def _reply(content: Json, status: int = 200) -> Response:
+    return Response(json.dumps(content), status, {"Cache-Control": "no-store"}, "application/json")

@@ -1,0 +1,94 @@
+// The row of buttons under the hand. Each keeps its element from one drawing to the next, and so keeps the focus.
+
+import { $, fill, h, setAttribute } from "../dom.js";
+import { chip } from "../words.js";
+
+/** Each action has an id, words and a function `run`, without which it is greyed; perhaps a note, style and key. */
+export function showActions(actions) {
+  const row = $("#actions");
+  const wanted = actions.filter(Boolean);
+  for (const button of [...row.children]) if (!wanted.some(({ id }) => id === button.id)) button.remove();
+  wanted.forEach(({ id, words, note, label, style, key, run }, index) => {
+    const button = document.getElementById(id) ?? h("button", { id });
+    if (row.children[index] !== button) row.insertBefore(button, row.children[index]);
+    button.className = (run && style) || "";
+    // The second half of a double click must not press whatever has taken the first one's place.
+    button.onclick = ({ detail }) => run && (detail < 2 || key?.startsWith("Arrow")) && run();
+    button.ariaDisabled = String(!run);
+    setAttribute(button, "aria-label", label);
+    setAttribute(button, "aria-keyshortcuts", key);
+    fill(button, h("span", {}, words), note && h("small", {}, note));
+  });
+}
+
+export function actionsFor(table) {
+  const { state, replay, trouble } = table;
+  if (replay) return replayActions(table);
+  if (trouble || state.failure) return [{ id: "retry", words: "Try again", style: "primary", run: () => table.retry() }];
+  const review = { id: "review", words: "Review", key: "R", run: () => table.startReplay() };
+  if (state.finished) return [review, rematch(table)];
+  if (state.watched) return [table.over && review, ...watchActions(table)];
+  if (table.over) return [review, { id: "deal", words: "Next hand", style: "primary", key: "N", run: () => table.deal() }];
+  return table.shedding ? shedActions(table) : drawActions(table);
+}
+
+function playing(table, kind, action) {
+  const move = table.choice(kind);
+  return { id: kind, run: move && (() => table.play(move)), ...action };
+}
+
+function drawActions(table) {
+  const top = table.state.scene.pile.at(-1);
+  const other = ["pass", "dead"].find((kind) => table.choice(kind)) ?? "draw";
+  return [
+    playing(table, other, { words: { pass: "Pass", dead: "Declare dead", draw: "Draw" }[other], key: "D" }),
+    playing(table, "take", { words: ["Take", table.choice("take") && [" ", chip(top)]], key: "T" }),
+  ];
+}
+
+function shedActions(table) {
+  const { picked, state } = table;
+  const discard = table.discardOfPicked();
+  const knocks = state.choices.filter((move) => move.kind === "knock" && (picked === null || move.card === picked));
+  const [knock] = knocks.sort((one, other) => one.deadwood - other.deadwood);
+  const gin = table.choice("gin");
+  const shed = (move, action) => ({
+    ...action,
+    words: [action.words, move && [" ", chip(move.card)]],
+    note: move && `leaves ${move.deadwood}`,
+    run: move && (() => table.play(move)),
+  });
+  return [
+    shed(discard, { id: "discard", words: "Discard" }),
+    gin
+      ? playing(table, "gin", { words: "Gin!", style: "primary", key: "G" })
+      : shed(knock, { id: "knock", words: "Knock", style: "primary", key: "K" }),
+  ];
+}
+
+function watchActions(table) {
+  return [
+    { id: "run", words: table.running ? "Pause" : "Play", style: "primary", key: "P", run: () => table.toggleRunning() },
+    { id: "step", words: table.over ? "Next hand" : "Step", key: "ArrowRight", run: () => table.step() },
+  ];
+}
+
+function rematch(table) {
+  const { state, ladder } = table;
+  const rungs = ladder.opponents.filter((opponent) => opponent.strength);
+  const place = rungs.findIndex((rung) => rung.id === state.players[1].id);
+  const next = !state.watched && state.winner === 0 && place >= 0 && rungs[place + 1];
+  const run = () => table.openAnother(next ? { opponent: next.id } : {});
+  return { id: "rematch", words: next ? "Climb" : "Rematch", note: next?.title, style: "primary", key: "N", run };
+}
+
+function replayActions(table) {
+  const { replay } = table;
+  const goTo = (frame) => frame !== undefined && frame in replay.frames && (() => table.showFrame(frame));
+  return [
+    { id: "back", words: "‹", label: "Previous move", key: "ArrowLeft", run: goTo(replay.at - 1) },
+    { id: "forward", words: "›", label: "Next move", key: "ArrowRight", run: goTo(replay.at + 1) },
+    !table.state.watched && { id: "difference", words: "Next difference", key: "D", run: goTo(replay.nextDifference) },
+    { id: "done", words: "Done", style: "primary", key: "R", run: () => table.endReplay() },
+  ];
+}

@@ -1,0 +1,52 @@
+// The coach's panel: the moves that ace prefers, and its belief about the rival's cards.
+
+import { suitArt } from "../art/cards.js";
+import { $, fill, h, refill, spoken } from "../dom.js";
+import { doWords, percent, RANKS, SUITS } from "../words.js";
+
+const MOST_MOVES = 3;
+
+const leading = (advice) => advice.moves.slice(0, MOST_MOVES);
+
+export function adviceBadges(advice) {
+  return leading(advice)
+    .filter((move, index) => !index || move.chance >= 0.05)
+    .map((move, index) => ({ move, words: percent(move.chance), tone: index ? "other" : "best" }));
+}
+
+export function showCoach({ state, advice, replay, over }) {
+  $("#coach").hidden = $("[data-drawer=coach]").hidden = state.watched;
+  $("#hint").ariaDisabled = String(!state.choices.length);
+  fill($("#belief"), advice && beliefGrid(advice, state.players[1]));
+  if (advice) return refill($("#advice"), h("ol", {}, leading(advice).map(moveRow)));
+  const idle = over
+    ? "Review the hand to see where you and Ace differed."
+    : "Ace sees only what you see. On your turn, ask what it would play and what it thinks your rival holds.";
+  refill($("#advice"), h("p", {}, replay ? replay.tally : idle));
+}
+
+function moveRow(move) {
+  return h("li", { "--chance": `${100 * move.chance}%` },
+    h("span", {}, doWords(move)), " ", h("b", {}, percent(move.chance)));
+}
+
+function beliefGrid({ belief, held, discarded, taken }, rival) {
+  function cell(card) {
+    if (held.includes(card)) return h("td.yours", {}, spoken("yours"));
+    if (discarded.includes(card)) return h("td.gone", {}, spoken("discarded"));
+    if (taken.includes(card)) return h("td.taken", {}, spoken("seen taken"));
+    const shade = { "--chance": belief[card], class: belief[card] > 0.6 ? "likely" : null };
+    return h("td", shade, String(Math.min(99, Math.round(100 * belief[card]))));
+  }
+
+  const suitRow = (name, suit) =>
+    h("tr", {}, h(`th.${name}`, { scope: "row" }, suitArt(suit), spoken(name)), RANKS.map((_, rank) => cell(13 * suit + rank)));
+  return [
+    h("table", {},
+      h("caption", {}, `Chance that ${rival.title} holds each card, in %`),
+      h("tr", {}, h("th", {}, spoken("Suit")), RANKS.map((rank) => h("th", { scope: "col" }, rank))),
+      SUITS.map(suitRow)),
+    h("p.legend", { "aria-hidden": true },
+      h("i.yours"), "yours", h("i.gone"), "discarded", h("i.taken"), "seen taken"),
+  ];
+}

@@ -1,0 +1,47 @@
+// The controls that are not moves: speed, the order of the hand, and the panels, which on a phone are drawers.
+
+import { $, setAttribute } from "../dom.js";
+import { save, saved } from "../saved.js";
+
+const drawerButtons = () => document.querySelectorAll("#tools [data-drawer]");
+
+export function openDrawer(name) {
+  setAttribute($("#panels"), "data-open", name);
+  for (const button of drawerButtons()) button.ariaExpanded = String(button.dataset.drawer === name);
+  const list = name && $(`#${name} .scroll`);
+  if (list) list.scrollTop = list.scrollHeight;
+}
+
+export function followTools(table, signal) {
+  function on(element, type, change) {
+    element.addEventListener(type, () => {
+      change(element);
+      table.draw();
+    }, { signal });
+  }
+
+  $("#speed").value = saved.speed;
+  $("#always-coach").checked = saved.alwaysCoach;
+  on($("#speed"), "change", ({ value }) => save({ speed: Number(value) }));
+  on($("#group"), "click", () => table.arrangement.toggleGrouping());
+  on($("#sort"), "click", () => table.arrangement.sort());
+  on($("#close-drawer"), "click", () => openDrawer(null));
+  on($("#hint"), "click", () => table.askCoach());
+  on($("#always-coach"), "change", ({ checked }) => {
+    save({ alwaysCoach: checked });
+    if (checked) table.askCoach();
+  });
+  for (const button of drawerButtons()) {
+    on(button, "click", ({ dataset: { drawer }, ariaExpanded }) => {
+      openDrawer(ariaExpanded === "true" ? null : drawer);
+      if (drawer === "coach" && ariaExpanded !== "true") table.askCoach();
+    });
+  }
+  openDrawer(null);
+}
+
+export function showTools({ arrangement, playable }) {
+  $("#group").hidden = $("#sort").hidden = !playable;
+  $("#group").ariaPressed = String(arrangement.grouped);
+  $("#sort").textContent = arrangement.dragged ? "Sort" : saved.bySuit ? "By suit" : "By rank";
+}

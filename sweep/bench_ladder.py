@@ -1,0 +1,48 @@
+"""Measure the web game's rungs against gold. The ladder is sorted by the file that this writes."""
+
+import shlex
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from coev import evaluate
+from coev.envs.registry import load_game
+from coev.game.rungs import MEASURES, RUNGS, STRENGTHS_FILE, YARDSTICK, Strength, Strengths
+from coev.support.files import write_json
+from coev.support.provenance import provenance
+from coev.support.stored import read_stored
+
+GAMES = 20_000
+GAMES_OF_SEARCH = {"mastermind": 200, "oracle": 400}  # Their moves are dear.
+RungName = StrEnum("RungName", list(RUNGS))
+GameName = StrEnum("GameName", list(MEASURES))
+
+
+def main(
+    rungs: Annotated[list[RungName] | None, typer.Argument(help="By default, all.")] = None,
+    game: Annotated[GameName | None, typer.Option(help="By default, both.")] = None,
+    games: Annotated[int | None, typer.Option(min=4, help="For each rung, in place of its usual number.")] = None,
+    seed: int = 1,
+    threads: int = 1,
+    out: Annotated[Path, typer.Option(show_default=False, help="By default, the packaged file.")] = STRENGTHS_FILE,
+) -> None:
+    """Each rung is saved as it ends, and the rest of the file is left as it was."""
+    command = shlex.join(["python", "sweep/bench_ladder.py", *sys.argv[1:]])
+    source = provenance()  # Before the first save makes the checkout an edited one.
+    for name in map(str, [game] if game else MEASURES):
+        for rung in map(str, rungs or RUNGS):
+            count = games or GAMES_OF_SEARCH.get(rung, GAMES)
+            grade = evaluate(rung, YARDSTICK, name, count, seed, threads=threads)
+            print(f"{name:<13} {grade}, mean return {grade.mean_return:+.3f}, {grade.seconds:.0f} s", flush=True)
+            weights = RUNGS[rung].weights_digest(load_game(name))
+            strengths = read_stored(out, Strengths) if out.exists() else Strengths()
+            measured = Strength(evaluation=grade, weights=weights, command=command, provenance=source)
+            strengths.games.setdefault(name, {})[rung] = measured
+            write_json(out, strengths.model_dump())
+
+
+if __name__ == "__main__":
+    typer.run(main)
