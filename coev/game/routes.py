@@ -13,7 +13,7 @@ from anyio import CapacityLimiter
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
-from pydantic import Field, StrictInt
+from pydantic import BaseModel, Field, StrictInt
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from coev.envs.gin_rummy.actions import NUM_ACTIONS
@@ -23,14 +23,13 @@ from coev.game.room import MOST_TABLES, Room
 from coev.game.scenes import Json
 from coev.game.table import Table
 from coev.support.errors import CoevError
-from coev.support.settings import Settings
 
 LARGEST_REQUEST = 1024  # Bytes of body.
 _COOKIE = "coev-browser-1"
 _COOKIE_SECONDS = 30 * 24 * 3600
 
 
-class NewTable(Settings):
+class NewTable(BaseModel, extra="forbid"):
     rules: Literal["gin-standard", "gin"] = "gin-standard"
     opponent: str
     player: str | None = None
@@ -38,7 +37,7 @@ class NewTable(Settings):
     seed: Annotated[int, Field(ge=0, lt=2**63)] | None = None
 
 
-class AtStep(Settings):
+class AtStep(BaseModel, extra="forbid"):
     step: StrictInt
 
 
@@ -64,6 +63,12 @@ def build_app(ladders: dict[str, Ladder], room: Room) -> FastAPI:
     async def advance(request: Request, body: AtStep) -> Response:
         table = table_of(request)
         await table.advance(body.step, threads)
+        return _reply(table.state())
+
+    @app.post("/api/tables/{table}/wait")
+    async def wait(request: Request) -> Response:
+        table = table_of(request)
+        await table.wait()
         return _reply(table.state())
 
     @app.post("/api/tables/{table}/deal")

@@ -47,15 +47,21 @@ class Table:
         self._play(Decision(action))
 
     async def advance(self, step: int, threads: CapacityLimiter) -> None:
-        """Have the agent to move make one move. Asked again while it thinks, as after a reload, wait for that move."""
+        """Have the agent to move make one move. It finishes the move even if the browser leaves."""
         self._expect(step)
         mover = self.hand.mover
         if mover is None or self._seats[mover] is None:
             raise OutOfTurnError("no agent is to move")
-        if self._thinking is None:
-            self._failure = None
-            self._thinking = asyncio.create_task(self._think(mover, threads))
-        await asyncio.shield(self._thinking)
+        if self._thinking:
+            raise OutOfTurnError("the agent is already thinking")
+        self._failure = None
+        self._thinking = asyncio.create_task(self._think(mover, threads))
+        await self.wait()
+
+    async def wait(self) -> None:
+        """Until any move that is being thought about has been made."""
+        if self._thinking:
+            await asyncio.shield(self._thinking)
 
     def deal(self, step: int) -> None:
         self._expect(step)
@@ -95,6 +101,7 @@ class Table:
             "choices": choices(hand.view(PLAYER)) if hand.mover == PLAYER and not self.watched else [],
             "log": [log_entry(move, open_hands, over) for move in hand.moves],
             "sheet": self._sheet,
+            "thinking": self._thinking is not None,
             "failure": self._failure,
         }
 

@@ -12,8 +12,10 @@ export function showActions(actions) {
     const button = document.getElementById(id) ?? h("button", { id });
     if (row.children[index] !== button) row.insertBefore(button, row.children[index]);
     button.className = (run && style) || "";
-    // The second half of a double click must not press whatever has taken the first one's place.
-    button.onclick = ({ detail }) => run && (detail < 2 || key?.startsWith("Arrow")) && run();
+    button.onclick = ({ detail }) => {
+      // The second half of a double click must not knock or deal, where that button has taken the first one's place.
+      if (run && !(style === "primary" && detail > 1)) run();
+    };
     button.ariaDisabled = String(!run);
     setAttribute(button, "aria-label", label);
     setAttribute(button, "aria-keyshortcuts", key);

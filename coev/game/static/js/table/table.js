@@ -170,7 +170,7 @@ export class Table {
   }
 
   #proceed() {
-    return this.over ? this.deal() : this.#send("advance");
+    return this.over ? this.deal() : this.#send(this.state.thinking ? "wait" : "advance");
   }
 
   async #show(state, motion) {
@@ -190,7 +190,8 @@ export class Table {
 
   /** Agents move one step at a time, when asked, so that each move can be seen. */
   #schedule() {
-    const { watched, finished, failure, scene } = this.state;
+    const { watched, finished, failure, thinking, scene } = this.state;
+    if (thinking) return this.#proceed(); // It was asked before a reload.
     if (failure || finished || !(watched || scene.mover === 1)) return;
     const pause = PAUSE_MS[!watched ? "move" : this.over ? "watchedHand" : "watchedMove"];
     clearTimeout(this.#timer);
@@ -214,7 +215,7 @@ export class Table {
       await (reply.status === 409 ? this.#refresh() : this.#report(reply));
       return false;
     }
-    if (verb !== "advance" && !saved.alwaysCoach) openDrawer(null);
+    if (verb === "move" && !saved.alwaysCoach) openDrawer(null);
     this.#show(reply, verb === "deal" ? "deal" : "move");
     return true;
   }

@@ -1,0 +1,86 @@
+"""The ladder: its rungs, the measurements that order it, and the host's own agents."""
+
+import json
+import runpy
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from web_tools import MARKUP, RULE_SETS
+
+from coev import CoevError, evaluate
+from coev.envs.registry import load_game
+from coev.game import ladder
+from coev.game.rungs import RUNGS, STRENGTHS_FILE, Rung
+from coev.roster.loading import shipped_agents
+
+NAMES = {"random", "gold", "champion", "tactician", "ace", "mastermind", "oracle"}
+
+
+@pytest.mark.parametrize(("rules", "measure"), [("gin-standard", "points_per_hand"), ("gin", "win_rate")])
+def test_rungs_are_sorted_by_the_packaged_measurements_and_only_the_oracle_sees_cards(visit, rules, measure):
+    stored = json.loads(STRENGTHS_FILE.read_text())["games"][rules]
+    rungs = visit().http.get("lobby").json()["ladders"][rules]["opponents"][:7]
+    assert {rung["id"] for rung in rungs} == NAMES
+    for rung in rungs:
+        grade = stored[rung["id"]]["evaluation"]
+        assert (grade["opponent"], grade["game"]) == ("gold", rules)
+        assert rung["strength"] == {
+            "value": grade[measure],
+            "ci95": grade["intervals"][measure],
+            "games": grade["games"],
+        }
+        assert rung["sees_everything"] == (rung["id"] == "oracle")
+    strengths = [rung["strength"]["value"] for rung in rungs]
+    assert strengths == sorted(strengths)
+
+
+@pytest.mark.parametrize("rules", RULE_SETS)
+def test_each_strength_was_measured_on_the_weights_that_ship(rules):
+    stored = json.loads(STRENGTHS_FILE.read_text())["games"][rules]
+    stale = [name for name, rung in RUNGS.items() if stored[name]["weights"] != rung.weights_digest(load_game(rules))]
+    assert not stale, f"run: python sweep/bench_ladder.py {' '.join(stale)} --game {rules}"
+
+
+@pytest.mark.parametrize("rules", RULE_SETS)
+def test_every_rung_takes_its_turn(visit, rules):
+    visitor = visit()
+    for name in NAMES:
+        visitor.open(rules=rules, player=name, opponent=name, seed=5)
+        visitor.step()
+        assert (visitor.step()["step"], visitor.state["failure"]) == (2, None)
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("nobody", 'unknown agent "nobody"'), ("simple", "simple has no strength")]
+)
+def test_a_rung_that_cannot_load_or_was_never_measured_is_an_error(monkeypatch, name, words):
+    monkeypatch.setitem(RUNGS, name, Rung("Extra", ""))
+    with pytest.raises(CoevError, match=words):
+        ladder.load_ladders([], print)
+
+
+def test_guests_join_under_the_rules_that_they_play_and_the_host_is_told_of_the_rest(ladders, tmp_path):
+    assert ladders["gin"].opponents["guest-1"].title == MARKUP
+    assert "guest-1" not in ladders["gin-standard"].opponents
+    checkpoint = shutil.copy(shipped_agents(load_game("gin"))["champion"], tmp_path)
+    said = []
+    loaded = ladder.load_ladders(["simple", "simple", "oracle:rollouts=2", checkpoint], said.append)
+    guests = loaded["gin"].describe()["opponents"][7:]
+    assert [guest["title"] for guest in guests] == ["simple", "simple (2)", "oracle:rollouts=2", "champion.safetensors"]
+    assert [guest["sees_everything"] for guest in guests] == [False, False, True, False]
+    assert [guest["strength"] for guest in guests] == [None] * 4
+    assert len(said) == 1 and said[0].startswith("champion.safetensors is not offered under gin-standard")
+
+
+def test_the_bench_script_measures_the_named_rung_and_leaves_the_rest(tmp_path, monkeypatch):
+    out = shutil.copy(STRENGTHS_FILE, tmp_path)
+    monkeypatch.setattr(sys, "argv", ["bench_ladder.py", "champion", "--game=gin", "--games=50", f"--out={out}"])
+    with pytest.raises(SystemExit, match="0"):
+        runpy.run_path(str(Path(__file__).parents[2] / "sweep/bench_ladder.py"), run_name="__main__")
+    before, after = (json.loads(Path(path).read_text()) for path in (STRENGTHS_FILE, out))
+    grade = after["games"]["gin"].pop("champion")["evaluation"]
+    assert (grade["games"], grade["win_rate"]) == (50, evaluate("champion", "gold", "gin", 50, seed=1).win_rate)
+    del before["games"]["gin"]["champion"]
+    assert after == before
