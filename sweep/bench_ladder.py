@@ -16,7 +16,7 @@ from coev.support.provenance import provenance
 from coev.support.stored import read_stored
 
 GAMES = 20_000
-GAMES_OF_SEARCH = {"mastermind": 200, "oracle": 400}  # Their moves are dear.
+GAMES_OF_SEARCH = {"mastermind": 1000, "oracle": 1000}  # Their moves are dear.
 RungName = StrEnum("RungName", list(RUNGS))
 GameName = StrEnum("GameName", list(MEASURES))
 

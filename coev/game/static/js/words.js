@@ -46,10 +46,10 @@ export function doWords({ kind, card }) {
   }[kind];
 }
 
-/** A chance, never rounded to a certainty that it is not. */
+/** A chance, never rounded to a certainty. */
 export function percent(chance) {
   if (chance < 0.005) return "<1%";
-  return chance > 0.995 && chance < 1 ? ">99%" : `${Math.round(100 * chance)}%`;
+  return chance >= 0.995 ? ">99%" : `${Math.round(100 * chance)}%`;
 }
 
 export function signed(number, digits) {

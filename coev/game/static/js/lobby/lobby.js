@@ -25,7 +25,8 @@ export function showLobby({ ladders, tables }, openTable) {
   function showChoice() {
     const rival = offered(fields.opponent.value).title;
     $("#player-field").hidden = !watching();
-    $("#start").textContent = watching() ? `Watch ${offered(fields.player.value).title} play ${rival}` : `Play ${rival}`;
+    const player = offered(fields.player.value).title;
+    $("#start").textContent = watching() ? `Watch ${player} play ${rival}` : `Play ${rival}`;
   }
 
   form.onchange = ({ target }) => {

@@ -26,11 +26,13 @@ export function showActions(actions) {
 export function actionsFor(table) {
   const { state, replay, trouble } = table;
   if (replay) return replayActions(table);
-  if (trouble || state.failure) return [{ id: "retry", words: "Try again", style: "primary", run: () => table.retry() }];
+  const retry = { id: "retry", words: "Try again", style: "primary", run: () => table.retry() };
+  const deal = { id: "deal", words: "Next hand", style: "primary", key: "N", run: () => table.deal() };
   const review = { id: "review", words: "Review", key: "R", run: () => table.startReplay() };
+  if (trouble || state.failure) return [retry];
   if (state.finished) return [review, rematch(table)];
   if (state.watched) return [table.over && review, ...watchActions(table)];
-  if (table.over) return [review, { id: "deal", words: "Next hand", style: "primary", key: "N", run: () => table.deal() }];
+  if (table.over) return [review, deal];
   return table.shedding ? shedActions(table) : drawActions(table);
 }
 
@@ -69,19 +71,18 @@ function shedActions(table) {
 }
 
 function watchActions(table) {
+  const words = table.running ? "Pause" : "Play";
   return [
-    { id: "run", words: table.running ? "Pause" : "Play", style: "primary", key: "P", run: () => table.toggleRunning() },
+    { id: "run", words, style: "primary", key: "P", run: () => table.toggleRunning() },
     { id: "step", words: table.over ? "Next hand" : "Step", key: "ArrowRight", run: () => table.step() },
   ];
 }
 
 function rematch(table) {
-  const { state, ladder } = table;
-  const rungs = ladder.opponents.filter((opponent) => opponent.strength);
-  const place = rungs.findIndex((rung) => rung.id === state.players[1].id);
-  const next = !state.watched && state.winner === 0 && place >= 0 && rungs[place + 1];
+  const next = table.rungBeaten >= 0 ? table.rungs[table.rungBeaten + 1] : undefined;
   const run = () => table.openAnother(next ? { opponent: next.id } : {});
-  return { id: "rematch", words: next ? "Climb" : "Rematch", note: next?.title, style: "primary", key: "N", run };
+  const words = next ? "Next rival" : "Rematch";
+  return { id: "rematch", words, note: next?.title, style: "primary", key: "N", run };
 }
 
 function replayActions(table) {

@@ -1,7 +1,7 @@
 // Draws a scene on the felt: both hands, the piles, and the marks beside the cards.
 
 import { $, fill, h } from "../dom.js";
-import { cardName, counted } from "../words.js";
+import { cardName } from "../words.js";
 import { inMelds } from "./arrangement.js";
 import { measure, pileSpots, spread } from "./layout.js";
 import { Sprites } from "./sprites.js";
@@ -41,7 +41,7 @@ export class Board {
     const arrived = this.sprites.draw(holders, entrance, motion !== "none");
     this.#scene = scene;
     $("#own-cards").ariaLabel = players[0].id === "you" ? "Your hand" : `Hand of ${players[0].title}`;
-    $("#rival-cards").ariaLabel = `Hand of ${players[1].title}${rival.hidden ? `: ${counted(rival.hidden, "card")}` : ""}`;
+    $("#rival-cards").ariaLabel = `Hand of ${players[1].title}${rival.hidden ? `: ${rival.hidden} cards` : ""}`;
     fill($("#marks"), rows.map((row) => row.brackets), view.drag ? [] : this.#badges(view.badges ?? [], rows[0].step));
     if (motion === "deal") {
       $("#marks").classList.add("waiting");
@@ -106,7 +106,7 @@ export class Board {
   #moved(scene, dropped) {
     const before = this.#scene;
     const hidden = before?.hands[1].hidden;
-    const fromStock = { ...(dropped ?? this.boxes.stock), card: null };
+    const fromStock = { ...(dropped?.source ? dropped : this.boxes.stock), card: null };
     return (spot) => {
       if (!before || spot.key.startsWith("stock")) return null;
       if (spot.card === null) {

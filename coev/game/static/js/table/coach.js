@@ -40,7 +40,8 @@ function beliefGrid({ belief, held, discarded, taken }, rival) {
   }
 
   const suitRow = (name, suit) =>
-    h("tr", {}, h(`th.${name}`, { scope: "row" }, suitArt(suit), spoken(name)), RANKS.map((_, rank) => cell(13 * suit + rank)));
+    h("tr", {}, h(`th.${name}`, { scope: "row" }, suitArt(suit), spoken(name)),
+      RANKS.map((_, rank) => cell(13 * suit + rank)));
   return [
     h("table", {},
       h("caption", {}, `Chance that ${rival.title} holds each card, in %`),

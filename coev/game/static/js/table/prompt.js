@@ -4,6 +4,8 @@ import { h, spoken } from "../dom.js";
 import { didWords, does, doWords, percent } from "../words.js";
 import { summary } from "./showdown.js";
 
+const made = (move) => [didWords(move), move.fallback && " (a fallback move)"];
+
 export function promptFor(table) {
   const { state, replay, trouble } = table;
   const mover = state.players[state.scene.mover];
@@ -20,7 +22,7 @@ function lastTurn({ log, players, scene }) {
   if (!log.length) return `${does(players[scene.dealer], "deal")}. `;
   const { seat } = log.at(-1);
   const turn = log.slice(log.findLastIndex((move) => move.seat !== seat) + 1);
-  const moves = turn.map((move, index) => [index ? " and " : " ", didWords(move), move.fallback && " (a fallback move)"]);
+  const moves = turn.map((move, index) => [index ? " and " : " ", made(move)]);
   return h("span", {}, players[seat].title, moves, ". ");
 }
 
@@ -38,7 +40,7 @@ function replayPrompt({ log, players, watched }, replay) {
   const move = log[replay.at];
   if (!move) return ["The end of the hand. ", !watched && h("b", {}, replay.tally)];
   const { verdict } = replay.frame;
-  const did = h("span", {}, players[move.seat].title, " ", didWords(move), move.fallback && " (a fallback move)", ". ");
+  const did = h("span", {}, players[move.seat].title, " ", made(move), ". ");
   if (!verdict) return [did, move.reasoning && h("q", {}, move.reasoning)];
   if (!verdict.differs) return [did, h("b.agrees", {}, `Ace agrees (${percent(verdict.best.chance)}).`)];
   const odds = ` (${percent(verdict.best.chance)}, yours ${percent(verdict.yours.chance)}).`;

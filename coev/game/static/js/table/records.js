@@ -11,14 +11,16 @@ export function showSheet(table) {
 
   function row({ ending, winner, points, seed }, index) {
     const label = `Replay the deal of hand ${index + 1}`;
-    const again = { "aria-label": label, "title": `${label} (seed ${seed})`, "onclick": () => table.openAnother({ seed }) };
+    const onclick = () => table.openAnother({ seed });
+    const again = { "aria-label": label, title: `${label} (seed ${seed})`, onclick };
     return h("tr", {},
       h("th", { scope: "row" }, h("button.quiet", again, "↻"), `${index + 1}. ${ENDINGS[ending]}`),
       [0, 1].map((seat) => h("td", {}, winner === seat ? String(target ? points : 1) : "–")));
   }
 
+  const titles = ["Hand", ...players.map(({ title }) => title)];
   fill(holder, h("table", {},
-    h("thead", {}, h("tr", {}, ["Hand", ...players.map(({ title }) => title)].map((title) => h("th", { scope: "col" }, title)))),
+    h("thead", {}, h("tr", {}, titles.map((title) => h("th", { scope: "col" }, title)))),
     h("tbody", {}, sheet.map(row)),
     h("tfoot", {}, h("tr", {},
       h("th", { scope: "row" }, target ? "Points" : "Hands won"), scores.map((score) => h("td", {}, String(score)))))));

@@ -9,7 +9,9 @@ const EASING = "cubic-bezier(.25,.8,.3,1)";
 const FLYING = 200; // Above every card at rest.
 const lessMotion = matchMedia("(prefers-reduced-motion: reduce)");
 
-const transform = ({ x, y, turn = 0 }) => `translate(${x}px, ${y}px) rotate(${turn}deg)`;
+// A card between two pixels would be blurred.
+const transform = ({ x, y, turn = 0 }) => `translate(${Math.round(x)}px, ${Math.round(y)}px) rotate(${turn}deg)`;
+const newCard = (card) => h("div.card", { "data-card": card }, h("div.sides", {}, cardArt(card)));
 
 export class Sprites {
   #sprites = new Map();
@@ -49,7 +51,7 @@ export class Sprites {
     for (const [holder, spots] of holders) {
       const elements = spots.map((spot) => {
         const old = before.get(spot.key);
-        const element = old?.element ?? h("div.card", { "data-card": spot.card }, h("div.sides", {}, cardArt(spot.card)));
+        const element = old?.element ?? newCard(spot.card);
         const origin = old ? old.spot : origins.get(spot.key);
         if (moving && origin && !spot.flags?.held && (!old || transform(origin) !== transform(spot))) {
           const airborne = origin.flags?.held || (old ? old.holder !== holder : !origin.inPlace);

@@ -17,7 +17,7 @@ export class Table {
   board = new Board();
   picked = null;
   drag = null;
-  dropped = null; // Where a card dragged off the stock was let go.
+  dropped = null; // A drag that has ended, while the move that it made is on its way.
   advice = null;
   replay = null;
   trouble = null; // Why the server could not be asked.
@@ -27,7 +27,7 @@ export class Table {
 
   /** A `fresh` table is dealt before the player's eyes, and if watched, starts by itself. */
   constructor(state, ladder, openTable, fresh) {
-    this.ladder = ladder;
+    this.rungs = ladder.opponents.filter((opponent) => opponent.strength);
     this.openTable = openTable;
     this.running = fresh;
     const { signal } = this.#left;
@@ -55,6 +55,12 @@ export class Table {
 
   get shedding() {
     return Boolean(this.choice("discard") ?? this.choice("gin"));
+  }
+
+  /** The rival's place on the ladder if the player has won the match, and otherwise -1. */
+  get rungBeaten() {
+    const { winner, watched, players } = this.state;
+    return winner === 0 && !watched ? this.rungs.findIndex(({ id }) => id === players[1].id) : -1;
   }
 
   choice(kind) {
@@ -99,11 +105,11 @@ export class Table {
 
   /** Ends a drag: in the hand it reorders or draws, and above the hand it discards. Null calls it off. */
   async drop(drag) {
+    this.dropped = drag;
     if (drag?.order && this.playable) {
       const moved = drag.order.some((card, index) => card !== this.board.row.cards[index]);
       if (moved) this.arrangement.reorder(this.state.scene.hands[0], drag.order);
     } else if (drag?.source) {
-      this.dropped = drag;
       if (drag.inHand) await this.play(this.choice(drag.source));
     } else if (drag && this.shedding) {
       this.picked = drag.card;
@@ -175,13 +181,12 @@ export class Table {
 
   async #show(state, motion) {
     if (state.step !== this.state?.step) this.picked = this.advice = this.replay = null;
-    if (this.dropped || !state.choices.length && this.state?.choices.length) this.drag = null;
+    // A card dropped to make this move is let go. One that is being rearranged during the rival's turn is not.
+    if (this.dropped) this.drag = null;
     this.state = state;
     this.trouble = null;
     this.arrangement = new Arrangement(`${state.id} ${state.hand_number}`);
-    const rival = state.players[1].id;
-    const climbed = state.winner === 0 && !state.watched && this.ladder.opponents.find(({ id }) => id === rival).strength;
-    if (climbed) save({ beaten: [...new Set([...saved.beaten, rival])] });
+    if (this.rungBeaten >= 0) save({ beaten: [...new Set([...saved.beaten, state.players[1].id])] });
     const arrived = this.draw(motion);
     if (saved.alwaysCoach) this.askCoach();
     await arrived;
@@ -208,7 +213,8 @@ export class Table {
     }
     this.#sending = true;
     const { id, step } = this.state;
-    const reply = await call("POST", `tables/${id}/${verb}`, { step, ...body }, this.#left.signal).catch((error) => error);
+    const request = call("POST", `tables/${id}/${verb}`, { step, ...body }, this.#left.signal);
+    const reply = await request.catch((refusal) => refusal);
     this.#sending = false;
     if (reply instanceof Error) {
       // Another tab has moved at this table.
