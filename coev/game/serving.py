@@ -1,5 +1,6 @@
 """Starts the server: takes the port, loads and warms the agents, and only then says that it is ready."""
 
+import gc
 import socket
 from collections.abc import Sequence
 
@@ -24,6 +25,7 @@ def serve(host: str, port: int, guests: Sequence[str]) -> None:
         with torch_threads(1):
             for ladder in ladders.values():
                 warm(ladder)
+            gc.freeze()  # Or each full collection would walk all of torch and numba, and stall every table.
             shown = f"[{host}]" if ":" in host else host
             _say(f"Ready: open http://{shown}:{listener.getsockname()[1]}/ in a browser. Ctrl-C stops the server.")
             uvicorn.Server(config).run([listener])

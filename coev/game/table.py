@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import secrets
+from dataclasses import replace
 
 from anyio import CapacityLimiter, to_thread
 
@@ -22,8 +23,7 @@ class Table:
         """A person sits where `seats` has None. `seed` fixes the first hand only."""
         self.id = secrets.token_urlsafe(9)
         self._ladder = ladder
-        self._seats = seats
-        self._agents = [seat and seat.agent.fork() for seat in seats]
+        self._seats = [replace(seat, agent=seat.agent.fork()) if seat else None for seat in seats]
         self.watched = seats[PLAYER] is not None
         self.hand = Hand.secret(ladder.game) if seed is None else Hand(ladder.game, seed)
         self._sheet: list[Json] = []
@@ -49,14 +49,17 @@ class Table:
     async def advance(self, step: int, threads: CapacityLimiter) -> None:
         """Have the agent to move make one move. It finishes the move even if the browser leaves."""
         self._expect(step)
-        mover = self.hand.mover
-        if mover is None or self._seats[mover] is None:
+        seat = None if self.hand.mover is None else self._seats[self.hand.mover]
+        if seat is None:
             raise OutOfTurnError("no agent is to move")
         if self._thinking:
             raise OutOfTurnError("the agent is already thinking")
         self._failure = None
-        self._thinking = asyncio.create_task(self._think(mover, threads))
-        await self.wait()
+        if seat.instant:  # A task would queue behind every other table's request, and double the wait.
+            await self._think(seat, threads)
+        else:
+            self._thinking = asyncio.create_task(self._think(seat, threads))
+            await self.wait()
 
     async def wait(self) -> None:
         """Until any move that is being thought about has been made."""
@@ -114,14 +117,13 @@ class Table:
         if self.watched or self.hand.mover != PLAYER:
             raise OutOfTurnError("it is not your turn")
 
-    async def _think(self, mover: int, threads: CapacityLimiter) -> None:
-        seat, agent = self._seats[mover], self._agents[mover]
-        assert seat and agent
+    async def _think(self, seat: Opponent, threads: CapacityLimiter) -> None:
         try:
             if seat.instant:
-                self._play(self.hand.ask(agent))
+                self._play(self.hand.ask(seat.agent))
             else:
-                self._play(await to_thread.run_sync(self.hand.ask, agent, limiter=threads, abandon_on_cancel=True))
+                asking = to_thread.run_sync(self.hand.ask, seat.agent, limiter=threads, abandon_on_cancel=True)
+                self._play(await asking)
         except IllegalActionError as error:  # Its text lists the agent's cards.
             _log.error("%s", error)
             self._failure = "It chose a move that the rules forbid."
