@@ -213,7 +213,6 @@ def test_watching_shows_both_hands_and_obeys_pause_step_and_play(browse, server)
     assert len(behind(page, server).hand.moves) == moves + 1
     page.get_by_role("button", name="Play", exact=True).click()
     expect(page.locator("#sheet tbody tr").nth(1)).to_be_visible()
-    page.get_by_role("button", name="Pause").click()
     assert behind(page, server).state()["sheet"][0]["seed"] == "9"
 
 
