@@ -20,6 +20,8 @@ class Room:
 
     def add(self, browser: str, table: Table) -> None:
         """A browser that has all the tables it may gives up its longest idle, sparing games in play if it can."""
+        for old in [old for old in self.tables_of(browser) if old.finished][:-1]:
+            self.close(browser, old.id)  # The latest stays, for the Back button.
         own = self.tables_of(browser)
         if len(own) >= MOST_FOR_A_BROWSER:
             self.close(browser, next((old for old in own if old.finished or old.watched), own[0]).id)

@@ -21,7 +21,8 @@ def serve(host: str, port: int, guests: Sequence[str]) -> None:
         from coev.game.warming import warm
 
         ladders = load_ladders(guests, _say)
-        config = uvicorn.Config(build_app(ladders, Room()), log_level="warning", timeout_graceful_shutdown=1)
+        lean = {"access_log": False, "proxy_headers": False, "server_header": False}
+        config = uvicorn.Config(build_app(ladders, Room()), log_level="warning", timeout_graceful_shutdown=1, **lean)
         with torch_threads(1):
             for ladder in ladders.values():
                 warm(ladder)

@@ -39,6 +39,22 @@ def test_a_browsers_eleventh_table_replaces_a_watched_one_before_its_longest_idl
     assert kept == [table for number, table in enumerate(tables) if number not in (0, 4)][::-1]
 
 
+def test_a_new_table_closes_all_but_the_browsers_latest_finished_one(server, visit, monkeypatch):
+    monkeypatch.setattr("coev.game.table.MAX_HANDS", 1)
+    visitor, finished = visit(), []
+    in_play = visitor.open()["id"]
+    for _ in range(3):
+        visitor.open(player="gold")
+        finished.append(visitor.finish_hand()["id"])
+    newest = visitor.open()["id"]
+    assert {table for _, table in server.room._tables} == {in_play, finished[-1], newest}
+
+
+def test_a_form_on_another_site_cannot_open_a_table(server, visit):
+    response = visit().http.post("tables", content='{"opponent": "gold"}', headers={"Content-Type": "text/plain"})
+    assert response.status_code == 422 and not server.room._tables
+
+
 def test_a_table_keeps_only_the_hand_in_play(visit):
     def hands_alive():
         gc.collect()
