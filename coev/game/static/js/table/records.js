@@ -43,7 +43,8 @@ export function showLog(table) {
       move.reasoning && h("blockquote", {}, move.reasoning));
   }
 
-  if (changed(list, state.id, state.step, Boolean(replay))) {
+  // The coach's advice takes room from the log, which must then find its end again.
+  if (changed(list, state.id, state.step, Boolean(replay), Boolean(table.advice))) {
     fill(list, state.log.map(entry));
     list.scrollTop = list.scrollHeight;
   }
