@@ -12,8 +12,9 @@ from web_tools import MARKUP, RULE_SETS
 from coev import CoevError, evaluate
 from coev.envs.registry import load_game
 from coev.game import ladder
-from coev.game.rungs import RUNGS, STRENGTHS_FILE, Rung
+from coev.game.rungs import RUNGS, STRENGTHS_FILE, Rung, Strengths
 from coev.roster.loading import shipped_agents
+from coev.support.stored import read_stored
 
 NAMES = {"random", "gold", "champion", "tactician", "ace", "mastermind", "oracle"}
 
@@ -79,7 +80,7 @@ def test_the_bench_script_measures_the_named_rung_and_leaves_the_rest(tmp_path, 
     monkeypatch.setattr(sys, "argv", ["bench_ladder.py", "champion", "--game=gin", "--games=50", f"--out={out}"])
     with pytest.raises(SystemExit, match="0"):
         runpy.run_path(str(Path(__file__).parents[2] / "sweep/bench_ladder.py"), run_name="__main__")
-    before, after = (json.loads(Path(path).read_text()) for path in (STRENGTHS_FILE, out))
+    before, after = (read_stored(Path(path), Strengths).model_dump() for path in (STRENGTHS_FILE, out))
     grade = after["games"]["gin"].pop("champion")["evaluation"]
     assert (grade["games"], grade["win_rate"]) == (50, evaluate("champion", "gold", "gin", 50, seed=1).win_rate)
     del before["games"]["gin"]["champion"]
