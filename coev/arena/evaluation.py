@@ -49,8 +49,10 @@ class Evaluation(BaseModel):
         )
 
     def verdict(self) -> str:
-        """Who did better, where the interval of wins minus losses is clear of zero."""
-        low, high = self.intervals["win_margin"] or (0, 0)
+        """Who did better, where the interval is clear of zero: that of points, in hands that are played for
+        points, and otherwise that of wins minus losses."""
+        for_points = "points_per_hand" in self.intervals and "match_to" not in self.rules
+        low, high = self.intervals["points_per_hand" if for_points else "win_margin"] or (0, 0)
         return "beats" if low > 0 else "loses to" if high < 0 else "shows no difference from"
 
     def table(self) -> str:

@@ -53,7 +53,8 @@ def train_and_report(config: "CoevConfig") -> None:
     done = "Already trained" if finished else "Resumed, and trained" if begun else "Trained"
     print(f"{done} for {result.steps:,} steps in {result.train_seconds:.0f} s: {result.out_dir}")
     for grade in result.eval.values():
-        print(f"The {grade}.")
+        returns = f", with a mean return of {grade.mean_return:+.3f}" if config.select_by == "mean_return" else ""
+        print(f"The {grade}{returns}.")
     for line in describe_teaching(result):
         print(line)
     teachers = [name for report in (result.imitation, result.stand_in) if report for name in report["teachers"]]

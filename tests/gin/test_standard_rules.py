@@ -138,3 +138,9 @@ def test_the_rates_of_a_hand_add_up():
     assert ours.win_rate == pytest.approx(
         ours.knock_rate - ours.undercut_against_rate + ours.gin_rate + ours.undercut_rate
     )
+
+
+def test_standard_hands_are_judged_by_points_and_not_by_how_many_were_won():
+    grade = evaluate("tactician", "gold", "gin-standard", games=1000)
+    fewer_wins = grade.model_copy(update={"intervals": grade.intervals | {"win_margin": (-0.2, -0.1)}})
+    assert fewer_wins.verdict() == "beats"
