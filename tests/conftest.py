@@ -5,6 +5,9 @@ import sys
 import pytest
 from hypothesis import settings
 
+# Tests run side by side, and torch's threads would spin while they wait for a core.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
 

@@ -12,6 +12,7 @@ from coev.envs.registry import GameSpec, load_game
 from coev.roster.loading import AgentSpec, load_agent
 from coev.support.errors import CoevError
 from coev.support.seeds import Stream, choice_keys
+from coev.support.threads import torch_threads
 
 
 class Player:
@@ -40,7 +41,8 @@ class Player:
             return view
         self._turns += 1
         view.moves = np.array([self._turns])  # Fresh dice at every turn, whatever the observer can count.
-        return int(self._agent.act(view)[0])
+        with torch_threads(1):  # For one row, more threads only wait, and on a busy machine they wait long.
+            return int(self._agent.act(view)[0])
 
 
 def make_player(agent: AgentSpec, game: GameSpec = "gin", seed: int = 0) -> Player:

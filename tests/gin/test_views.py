@@ -80,3 +80,12 @@ def test_the_look_ahead_features_equal_brute_force():
 def test_a_player_names_what_is_wrong_with_an_observation(seen, cause):
     with pytest.raises(CoevError, match=cause):
         make_player("gold").act(seen)
+
+
+def test_a_player_keeps_torch_to_one_thread_and_then_lets_go():
+    import torch
+
+    before, used = torch.get_num_threads(), []
+    player = make_player(lambda seen: used.append(torch.get_num_threads()) or 6)
+    player.act(as_observation([list(range(11)), [], [], []], [6]))
+    assert (used, torch.get_num_threads()) == ([1], before)
