@@ -22,7 +22,7 @@ def test_the_defaults_learn_the_template_game_perfectly(coev, tmp_path):
     """Of the 20 piles, 15 are won by the first to move, so against perfect play the most to win is a half."""
     game, expert = f"{TEMPLATE}:env", f"{TEMPLATE}:expert"
     options = ["--set", f"benchmark_agent={expert}", "--set", "eval_games=200", "--set", "curve_points=2"]
-    trained = coev("train", "--game", game, "--steps", 16_000, "--threads", 1, "--out", tmp_path, *options)
+    trained = coev("train", "--game", game, "--steps", 100_000, "--threads", 1, "--out", tmp_path, *options)
     assert trained.returncode == 0
     grade = json.loads(coev("eval", tmp_path, expert, "--game", game, "--games", 400, "--json").stdout)
     assert (grade["game"], grade["win_rate"]) == ("nim_v0", 0.5)

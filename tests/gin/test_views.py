@@ -8,6 +8,7 @@ from gin_tools import as_observation, brute_deadwood, cards
 from coev import CoevError, load_agent, make_player
 from coev.envs.gin_rummy.features import CANDIDATES, ROW_SIZE, TABLE_SIZE, card_features
 from coev.envs.registry import load_game
+from coev.support.threads import torch_threads
 
 RULES = pytest.mark.parametrize("rules", ["gin", "gin-standard"])
 
@@ -85,7 +86,8 @@ def test_a_player_names_what_is_wrong_with_an_observation(seen, cause):
 def test_a_player_keeps_torch_to_one_thread_and_then_lets_go():
     import torch
 
-    before, used = torch.get_num_threads(), []
+    used = []
     player = make_player(lambda seen: used.append(torch.get_num_threads()) or 6)
-    player.act(as_observation([list(range(11)), [], [], []], [6]))
-    assert (used, torch.get_num_threads()) == ([1], before)
+    with torch_threads(2):
+        player.act(as_observation([list(range(11)), [], [], []], [6]))
+        assert (used, torch.get_num_threads()) == ([1], 2)

@@ -80,10 +80,10 @@ class SearchAgent(GinAgent):
         return Dealer(sight, view.rules, appeals, seed)
 
     def _search(self, view: GinView, index: int, seed: np.uint64, elapsed: Callable[[], float]) -> int:
+        options, dealer = self._options, self._dealer(view, index, seed)
         race = Race(self._weigh(_view_of(view, view.sights[index : index + 1]))[0], drops_out=not self._flat)
         if len(race.running) == 1:
             return race.leader()
-        options, dealer = self._options, self._dealer(view, index, seed)
         walks_left = options.rollouts * len(race.running) if options.rollouts else 1 << 62
         plan = self._plan(view.seats[index])
         tree = self._tree(view, plan, walks_left)
