@@ -15,7 +15,7 @@ from coev.support.errors import CoevError, unknown
 from coev.support.files import read_toml
 from coev.support.settings import Positive, Seed, Settings, lower_keys, overlay
 from coev.sweep.slurm import SlurmSettings
-from coev.training.config import CoevConfig, with_schedule
+from coev.training.config import CoevConfig, read_recipe, with_schedule
 
 MAX_RUNS = 10_000
 _MAX_NAME_BYTES = 200  # File names end at 255, and a seed and a suffix follow.
@@ -135,8 +135,7 @@ def _expand(name: str | None, base: Table, own: Table, folder: Path, scale: floa
     fields = _laid_over(base, own)
     keys = _CellKeys.parse({key: fields.pop(key) for key in _CellKeys.model_fields if key in fields})
     if keys.recipe:
-        recipe = folder / Path(keys.recipe).expanduser()
-        fields = overlay(with_schedule(read_toml(recipe), recipe.parent), fields)
+        fields = overlay(read_recipe(folder / Path(keys.recipe).expanduser()), fields)
     factors = dict(_factors(keys.product, own))
     if math.prod(map(len, factors.values())) * len(keys.seeds or [0]) > room:
         raise CoevError(f"the grid has more than {MAX_RUNS:,} runs; split it into several")

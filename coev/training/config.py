@@ -135,7 +135,7 @@ class CoevConfig(Settings):
     @classmethod
     def from_recipe(cls, path: str | Path, **changes: Any) -> Self:
         """The config that a TOML file describes, with `changes` laid over it."""
-        return cls.parse(overlay(with_schedule(read_toml(Path(path)), Path(path).parent), changes), path)
+        return cls.parse(overlay(read_recipe(Path(path)), changes), path)
 
     @classmethod
     def _with_defaults(cls, table: dict[str, Any]) -> dict[str, Any]:
@@ -182,6 +182,12 @@ class CoevConfig(Settings):
         if self.seed_models and not any(stage.opponents.get("pool") for stage in self.curriculum.stages):
             raise ValueError("seed_models join the pool, but no stage of the curriculum plays the pool")
         return self
+
+
+def read_recipe(path: Path) -> dict[str, Any]:
+    if not (table := read_toml(path)):  # A failed copy must not pass for a wish to train the defaults.
+        raise CoevError(f"{path}: sets no field; to train with the defaults, give no recipe")
+    return with_schedule(table, path.parent)
 
 
 def with_schedule(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:

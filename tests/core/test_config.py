@@ -57,6 +57,7 @@ def test_a_misspelt_field_is_named_in_python_too():
         ('reward = { win = "lots" }', 'reward.win: expected a number or "game"'),
         ('network = { features = "observation" }', "the card scorer needs"),
         ('curriculum = "missing.toml"', "missing.toml: No such file"),
+        ("", "recipe.toml: sets no field"),
         ("seed = ", "not valid TOML"),
     ],
 )
