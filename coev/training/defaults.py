@@ -23,7 +23,7 @@ _ANY_GAME: dict[str, Any] = {
     "learning_rate": 1e-3,
     "gamma": 0.99,
     "gae_lambda": 0.95,
-    "ent_coef": 0.01,
+    "ent_coef": 0.05,  # With less, moves that beat random play set before the league can correct them.
     "eval_games": 1000,
     "selection_games": 200,
 }

@@ -48,7 +48,7 @@ def test_a_checkpoint_for_another_game_is_refused():
         ({"format": "coev-agent/2"}, "upgrade coev"),
         ({"format": "coev-state/1"}, "not a coev-agent file"),
         ({"features_version": 99}, "version 99 of the cards features"),
-        ({"network": {"kind": "scorer", "hidden": [8000, 8000]}}, "do not fit"),
+        ({"network": {"kind": "scorer", "belief": True, "hidden": [8000, 8000]}}, "do not fit"),
     ],
 )
 def test_a_header_that_does_not_fit_is_refused(tmp_path, change, cause):
