@@ -48,7 +48,7 @@ class NetworkAgent(Agent):
     @torch.no_grad()
     def act(self, view: View) -> Ints:
         encoded = self.encoder.encode(view)
-        inputs = torch.from_numpy(encoded.inputs).to(next(self.network.parameters()).device)
+        inputs = self.network.tensor(encoded.inputs)
         if isinstance(self.network, Lstm):
             logits = self._logits_from_memory(self.network, inputs, self._memory.slots(view)).cpu()
         else:
@@ -61,7 +61,7 @@ class NetworkAgent(Agent):
         encoded = self.encoder.encode(view)
         if self.network.recurrent or encoded.meanings is not None:
             return super().policy(view)
-        logits = self.network.logits(torch.from_numpy(encoded.inputs).to(next(self.network.parameters()).device)).cpu()
+        logits = self.network.logits(self.network.tensor(encoded.inputs)).cpu()
         return logits.softmax(dim=1).numpy() if self.sample else np.eye(logits.shape[1])[logits.numpy().argmax(axis=1)]
 
     def _logits_from_memory(self, network: Lstm, inputs: torch.Tensor, slots: Ints) -> torch.Tensor:

@@ -63,14 +63,14 @@ class Apprentice:
         """What `head` makes of `rows`, and the recorded choices. For an LSTM the rows are whole episodes."""
         self.checkpoint()
         encoded = self.agent.encoder.encode(dataset.view(rows))
-        choices = self._tensor(encoded.choices(dataset.columns["action"][rows]))
-        inputs = self._tensor(encoded.inputs)
+        choices = self.agent.network.tensor(encoded.choices(dataset.columns["action"][rows]))
+        inputs = self.agent.network.tensor(encoded.inputs)
         if not self.agent.network.recurrent:
             return head(inputs), choices
         starts = np.flatnonzero(np.diff(dataset.columns["episode"][rows], prepend=-1))
         lengths = np.diff(starts, append=len(rows))
         outputs = head(pad_sequence(list(inputs.split(lengths.tolist())), batch_first=True))
-        return outputs[self._tensor(np.arange(lengths.max()) < lengths[:, None])], choices
+        return outputs[self.agent.network.tensor(np.arange(lengths.max()) < lengths[:, None])], choices
 
     def _fit(self, dataset: Dataset, loss: Callable[[Ints], Tensor], rows: Ints | None = None) -> None:
         settings, episodes, batch_size = self.settings, dataset.episodes(), self.settings.batch_size
@@ -97,7 +97,7 @@ class Apprentice:
         self._fit(dataset, loss, chosen)
 
     def _advantage_weights(self, dataset: Dataset) -> Tensor:
-        targets = self._tensor(dataset.columns[self.target].astype(np.float32))
+        targets = self.agent.network.tensor(dataset.columns[self.target].astype(np.float32))
         targets = targets / (targets.std() + 1e-8)
 
         def values(rows: Ints) -> Tensor:
@@ -122,9 +122,6 @@ class Apprentice:
         chance = float(np.mean(1 / dataset.view(_rows_of(episodes, held_out)).mask().sum(axis=1)))
         scores = {"agreement": rate, "agreement_ci95": interval, "chance_agreement": chance}
         return {"held_out_games": len(held_out), "held_out_decisions": len(agreed), **scores}
-
-    def _tensor(self, array: Any) -> Tensor:
-        return torch.from_numpy(array).to(next(self.agent.network.parameters()).device)
 
 
 def fitted_rows(dataset: Dataset) -> Ints:

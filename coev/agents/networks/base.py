@@ -3,9 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from coev.agents.architecture import Architecture
@@ -41,6 +42,10 @@ class Network(nn.Module, ABC):
     @abstractmethod
     def values(self, inputs: Tensor) -> Tensor:
         """(batch, 1)."""
+
+    def tensor(self, array: NDArray[Any]) -> Tensor:
+        """`array` on this network's device."""
+        return torch.from_numpy(array).to(next(self.parameters()).device)
 
     def _features(self, inputs: Tensor) -> Tensor:
         return inputs[..., : self.shape.features]

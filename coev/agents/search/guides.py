@@ -22,10 +22,6 @@ def _check_reads_one_position(agent: NetworkAgent) -> None:
         raise CoevError(f"{agent.name} has a memory, and imagined positions come with none; use another network")
 
 
-def _tensor(agent: NetworkAgent, inputs: Floats) -> torch.Tensor:
-    return torch.from_numpy(inputs).to(next(agent.network.parameters()).device)
-
-
 class NetworkPrior:
     def __init__(self, agent: NetworkAgent) -> None:
         _check_reads_one_position(agent)
@@ -35,7 +31,7 @@ class NetworkPrior:
     def __call__(self, view: GinView) -> Floats:
         """The policy over the game's actions, (rows, actions)."""
         encoded = self.agent.encoder.encode(view)
-        chances = self.agent.network.logits(_tensor(self.agent, encoded.inputs)).softmax(dim=1).cpu().numpy()
+        chances = self.agent.network.logits(self.agent.network.tensor(encoded.inputs)).softmax(dim=1).cpu().numpy()
         if encoded.meanings is None:
             return chances
         policy = np.zeros((len(view), NUM_ACTIONS))
@@ -75,6 +71,6 @@ class NetworkValue:
         inputs = self._agent.encoder.encode(batch.view(rows)).inputs
         if self._agent.network.privileged:
             inputs = np.hstack([inputs, secrets(self._agent.network.architecture, batch, rows, batch.mover)])
-        shaped = self._agent.network.values(_tensor(self._agent, inputs)).cpu().numpy()[:, 0]
+        shaped = self._agent.network.values(self._agent.network.tensor(inputs)).cpu().numpy()[:, 0]
         # Shaping pays back all the deadwood now in hand before the game ends, and the critic expects that too.
         return (shaped - self._shaping * batch.deadwood(rows, batch.mover)) / self._scale
