@@ -32,6 +32,7 @@ from coev.support.arrays import Floats, Record, Records
 from coev.support.compiled import kernel
 from coev.support.errors import CoevError
 from coev.support.files import check_format, write_atomically
+from coev.support.threads import in_parallel, shares
 
 FORMAT = "coev-belief/1"
 _SHIPPED = Path(__file__).parent / "beliefs"
@@ -74,7 +75,8 @@ class Belief:
         """The chance that the rival holds each card, float32 (rows, 52). A row sums to the size of its hand."""
         sights = cast(GinView, view).sights
         chances = np.zeros((len(sights), 52), np.float32)
-        _fill_chances(sights, self.weights, np.zeros(1, _LAYERS), chances)
+        parts = shares(len(sights), 48)
+        in_parallel(lambda part: _fill_chances(sights[part], self.weights, np.zeros(1, _LAYERS), chances[part]), parts)
         return chances
 
     def appeals(self, view: View) -> Records:

@@ -14,7 +14,7 @@ from coev.envs.base import Game, View
 from coev.support.arrays import Floats, Ints
 from coev.support.errors import CoevError
 
-_ROWS_AT_ONCE = 1024  # Keeps a forward pass within the processor's cache.
+_ROWS_AT_ONCE = 1024  # Keeps torch's forward pass within the processor's cache, as a compiled one keeps itself.
 
 
 class NetworkAgent(Agent):
@@ -51,6 +51,8 @@ class NetworkAgent(Agent):
         inputs = self.network.tensor(encoded.inputs)
         if isinstance(self.network, Lstm):
             logits = self._logits_from_memory(self.network, inputs, self._memory.slots(view)).cpu()
+        elif self.network.compiled:
+            logits = self.network.logits(inputs).cpu()
         else:
             logits = torch.cat([self.network.logits(part) for part in inputs.split(_ROWS_AT_ONCE)]).cpu()
         choices = roll(view, logits.softmax(dim=1).numpy()) if self.sample else logits.numpy().argmax(axis=1)

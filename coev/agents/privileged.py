@@ -14,6 +14,7 @@ from coev.envs.gin_rummy.outlook import OUTLOOK, look_ahead
 from coev.envs.gin_rummy.view import unseen
 from coev.support.arrays import Floats, Ints, Records
 from coev.support.compiled import kernel, put
+from coev.support.threads import in_parallel, shares
 
 _CARD_SECRETS = HAND_SIZE + 6
 
@@ -29,7 +30,10 @@ def secrets(architecture: Architecture, batch: Batch, rows: Ints, seats: Ints) -
     if architecture.features == "cards":
         gin, found = cast(GinBatch, batch), np.empty((len(rows), _CARD_SECRETS), np.float32)
         own, rivals = gin.view(rows, seats).sights, gin.view(rows, 1 - seats).sights
-        _describe_rivals(own, rivals, gin.rules, np.empty(1, OUTLOOK), found)
+        in_parallel(
+            lambda part: _describe_rivals(own[part], rivals[part], gin.rules, np.empty(1, OUTLOOK), found[part]),
+            shares(len(rows), 512),
+        )
         return found
     num_seats = batch.returns.shape[1]
     others = [batch.view(rows, (seats + offset) % num_seats).observation() for offset in range(1, num_seats)]

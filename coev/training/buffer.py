@@ -8,12 +8,20 @@ import torch
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.type_aliases import RolloutBufferSamples
 
+from coev.support.arrays import Floats
+
 
 class LeanBuffer(RolloutBuffer):
     def reset(self) -> None:
         if not hasattr(self, "observations"):
             super().reset()
         self.pos, self.full = 0, False
+
+    def add(self, obs: Floats, *others: Any) -> None:  # type: ignore[override]
+        kept, self.observations = self.observations, np.empty((self.buffer_size, 0), np.float32)
+        kept[self.pos] = obs
+        super().add(np.empty(0), *others)
+        self.observations = kept
 
     def get(self, batch_size: int | None = None) -> Generator[RolloutBufferSamples, None, None]:
         """TRPO asks for the whole rollout, with no size."""

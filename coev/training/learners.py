@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from sb3_contrib import TRPO, RecurrentPPO
+from sb3_contrib import RecurrentPPO
 from stable_baselines3 import PPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
@@ -15,19 +15,7 @@ from coev.agents.networks import Network
 from coev.training.buffer import LeanBuffer
 from coev.training.config import CoevConfig
 from coev.training.policies import MaskedLstmPolicy, MaskedPolicy
-
-
-class EntropyTRPO(TRPO):
-    """sb3-contrib's TRPO, which has no entropy bonus, with one."""
-
-    def train(self) -> None:
-        # Adding -log p to the advantages adds the gradient of the entropy to that of the objective.
-        buffer = self.rollout_buffer
-        centred = (buffer.advantages - buffer.advantages.mean()) / (buffer.advantages.std() + 1e-8)
-        buffer.advantages = centred - self.ent_coef * (buffer.log_probs - buffer.log_probs.mean())
-        # A rollout of forced moves gives no direction to step in, and TRPO would divide by its length.
-        if buffer.log_probs.any() and buffer.advantages.any():
-            super().train()
+from coev.training.trpo import EntropyTRPO
 
 
 def make_learner(

@@ -1,6 +1,6 @@
 """Our networks behind the methods that PPO, TRPO and recurrent PPO call. The mask travels in the observation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -13,6 +13,7 @@ from torch import Tensor
 
 from coev.agents.networks import Lstm, Network
 from coev.agents.networks.lstm import State
+from coev.training.choices import LogProbAndEntropy, sample
 
 
 class MaskedPolicy(BasePolicy):
@@ -31,12 +32,16 @@ class MaskedPolicy(BasePolicy):
             network.parameters(), lr_schedule(1), eps=1e-5, weight_decay=weight_decay, fused=True
         )
 
+    def parameters(self, recurse: bool = True) -> Iterator[torch.nn.Parameter]:
+        """PPO asks at every step of its optimiser, and torch would search all modules each time."""
+        return iter(self.optimizer.param_groups[0]["params"])
+
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        choices, log_probs = _sample(self.network.logits(inputs))
+        choices, log_probs = sample(self.network.logits(inputs))
         return choices, self.network.values(inputs), log_probs
 
     def evaluate_actions(self, inputs: Tensor, choices: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        return self.network.values(inputs), *_log_prob_and_entropy(self.network.logits(inputs), choices)
+        return self.network.values(inputs), *LogProbAndEntropy.apply(self.network.logits(inputs), choices)
 
     def get_distribution(self, inputs: Tensor) -> CategoricalDistribution:
         masked = CategoricalDistribution(self.network.shape.choices)
@@ -64,14 +69,14 @@ class MaskedLstmPolicy(RecurrentActorCriticPolicy):
     ) -> tuple[Tensor, Tensor, Tensor, RNNStates]:
         logits, actor_state = _unroll(self.network.logits_from, inputs, states.pi, starts)
         values, critic_state = _unroll(self.network.values_from, inputs, states.vf, starts)
-        choices, log_probs = _sample(logits)
+        choices, log_probs = sample(logits)
         return choices, values, log_probs, RNNStates(actor_state, critic_state)
 
     def evaluate_actions(  # type: ignore[override]
         self, inputs: Tensor, choices: Tensor, states: RNNStates, starts: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         logits, _ = _unroll(self.network.logits_from, inputs, states.pi, starts)
-        return self.predict_values(inputs, states.vf, starts), *_log_prob_and_entropy(logits, choices)
+        return self.predict_values(inputs, states.vf, starts), *LogProbAndEntropy.apply(logits, choices)
 
     def predict_values(self, inputs: Tensor, state: tuple[Tensor, ...], starts: Tensor) -> Tensor:  # type: ignore[override]
         return _unroll(self.network.values_from, inputs, state, starts)[0]
@@ -85,18 +90,6 @@ def _unroll(
     remembers = 1 - starts.view(games, -1)[None, :, :1]
     outputs, after = head(inputs.view(games, -1, inputs.shape[-1]), (state[0] * remembers, state[1] * remembers))
     return outputs.flatten(0, 1), after
-
-
-def _sample(logits: Tensor) -> tuple[Tensor, Tensor]:
-    totals = logits.softmax(dim=1).cumsum(dim=1)
-    # 1 - u is above zero, so the search cannot stop at a masked choice.
-    choices = torch.searchsorted(totals, (1 - torch.rand_like(totals[:, :1])) * totals[:, -1:])
-    return choices[:, 0], logits.log_softmax(dim=1).gather(1, choices)[:, 0]
-
-
-def _log_prob_and_entropy(logits: Tensor, choices: Tensor) -> tuple[Tensor, Tensor]:
-    log_probs = logits.log_softmax(dim=1)
-    return log_probs.gather(1, choices[:, None])[:, 0], -(logits.softmax(dim=1) * log_probs).sum(dim=1)
 
 
 class _Categorical(torch.distributions.Categorical):

@@ -40,6 +40,7 @@ class TrainResult(BaseModel):
     rules: dict[str, Any]
     steps: int
     train_seconds: float
+    core_seconds: float | None = None  # Processor time over the same span, without that of any `workers`.
     threads: int
     device: str
     resumed_at: list[int]  # The steps from which the run was continued.

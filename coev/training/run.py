@@ -48,7 +48,7 @@ class Run:
         self.resumed_at: list[int] = []
         self.imitation: dict[str, Any] | None = None
         self.provenance = provenance()  # Now, since the checkout may move on during a long run.
-        self._started = time.perf_counter()
+        self.start_clock()
 
         self._seed_libraries()
         game = lineup.game
@@ -73,8 +73,13 @@ class Run:
     def seconds(self) -> float:
         return time.perf_counter() - self._started
 
-    def start_clock(self, seconds: float = 0.0) -> None:
+    @property
+    def core_seconds(self) -> float:
+        return time.process_time() - self._started_computing
+
+    def start_clock(self, seconds: float = 0.0, core_seconds: float = 0.0) -> None:
         self._started = time.perf_counter() - seconds
+        self._started_computing = time.process_time() - core_seconds
 
     def progress(self) -> Progress:
         return Progress(
@@ -147,6 +152,7 @@ class Run:
             "features_version": self.lineup.encoder.version,
             "steps": self.steps,
             "seconds": self.seconds,
+            "core_seconds": self.core_seconds,
             "deals": self.env.deals,
             "games_without_a_move": self.env.games_without_a_move,
             "curve": [point.model_dump() for point in self.curve],
@@ -183,7 +189,7 @@ class Run:
         self.curve = [CurvePoint(**point) for point in header["curve"]]
         self.resumed_at = [*header["resumed_at"], self.steps]
         self.imitation = header["imitation"]
-        self.start_clock(header["seconds"])
+        self.start_clock(header["seconds"], header.get("core_seconds", header["seconds"]))
 
     def _optimiser(self) -> torch.optim.Optimizer:
         return self.learner.policy.optimizer

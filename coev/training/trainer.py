@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from typing import Any
 
 import torch
 
@@ -13,7 +14,7 @@ from coev.support.errors import CoevError
 from coev.support.files import write_json
 from coev.support.provenance import available_cores
 from coev.support.seeds import Stream
-from coev.support.threads import torch_threads
+from coev.support.threads import kernel_threads, torch_threads
 from coev.training.config import CoevConfig
 from coev.training.display import progress_bar
 from coev.training.folder import RunFolder, essentials
@@ -45,6 +46,8 @@ def train(config: CoevConfig, *, progress: bool = True, on_update: Listener | No
                 listeners.append(stack.enter_context(progress_bar(lineup.benchmark.name)))
             batch = stack.enter_context(lineup.game.batch(config.n_envs, config.workers))
             run = Run(config, lineup, batch, threads, device)
+            if run.agent.network.compiled:
+                stack.enter_context(kernel_threads(threads))
             if isinstance(lineup.game, GinRummy):  # One deal compiles the kernels, before the clock starts.
                 run.grade(run.agent, RandomAgent(), 2, Stream.SELECTION)
             if config.wandb:
@@ -96,7 +99,7 @@ def _learn(run: Run, folder: RunFolder, listeners: Sequence[Listener]) -> None:
 
 def _finish(run: Run, folder: RunFolder, device: torch.device) -> None:
     config, lineup, played = run.config, run.lineup, run.matchmaker.played()
-    train_seconds, kept_steps = run.seconds, run.kept_point().steps
+    train_seconds, core_seconds, kept_steps = run.seconds, run.core_seconds, run.kept_point().steps
     opponents = {agent.name: agent for agent in (lineup.benchmark, RandomAgent())}
     result = TrainResult(
         config=config.model_dump(mode="json"),
@@ -104,6 +107,7 @@ def _finish(run: Run, folder: RunFolder, device: torch.device) -> None:
         rules=lineup.game.describe_rules(),
         steps=run.steps,
         train_seconds=train_seconds,
+        core_seconds=core_seconds,
         threads=run.threads,
         device=str(device),
         resumed_at=run.resumed_at,
@@ -119,7 +123,8 @@ def _finish(run: Run, folder: RunFolder, device: torch.device) -> None:
         games_without_a_move=run.env.games_without_a_move,
         **run.provenance,
     )
-    training = {"config": essentials(config), "opponents": played, "imitation": run.imitation}
+    training: dict[str, Any] = {"config": essentials(config), "opponents": played, "imitation": run.imitation}
+    training["core_seconds"] = core_seconds
     save_agent(folder.model, run.best, training | {"steps": kept_steps})
     save_agent(folder.last_model, run.agent, training | {"steps": run.steps})
     write_json(folder.result, result.model_dump(mode="json"))  # Last, since it marks the run as complete.

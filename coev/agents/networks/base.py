@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from coev.agents.architecture import Architecture
+from coev.agents.networks.compiled.stack import LINEAR, RELU, TANH, Layer, run_stack
 
 # Finite, because the KL divergence of two distributions that hold -inf is NaN.
-_ILLEGAL_LOGIT = -1e8
+ILLEGAL_LOGIT = -1e8
 HIDDEN_GAIN, VALUE_GAIN = 2**0.5, 1.0
 POLICY_GAIN = 0.01  # So that a new policy is close to uniform.
 
@@ -28,6 +29,7 @@ class Shape(NamedTuple):
 
 class Network(nn.Module, ABC):
     recurrent = False
+    compiled = False  # Its time goes on compiled kernels, so they and not torch get the threads.
 
     def __init__(self, architecture: Architecture, shape: Shape) -> None:
         super().__init__()
@@ -50,13 +52,16 @@ class Network(nn.Module, ABC):
     def _features(self, inputs: Tensor) -> Tensor:
         return inputs[..., : self.shape.features]
 
+    def _mask(self, inputs: Tensor) -> Tensor:
+        return inputs.narrow(-1, self.shape.features, self.shape.choices)
+
     def _masked(self, scores: Tensor, inputs: Tensor) -> Tensor:
-        return torch.where(inputs.narrow(-1, self.shape.features, self.shape.choices) > 0, scores, _ILLEGAL_LOGIT)
+        return torch.sub(scores, self._mask(inputs) - 1, alpha=ILLEGAL_LOGIT)  # A sum is far quicker than a choice.
 
     def _with_secrets(self, seen: Tensor, inputs: Tensor) -> Tensor:
         return torch.cat([seen, inputs[..., -self.shape.secrets :]], dim=-1) if self.privileged else seen
 
-    def _value_head(self, width: int) -> nn.Sequential:
+    def _value_head(self, width: int) -> "Stack":
         """Secrets that join after the last hidden layer need one more in which to mix with it."""
         widths = [width + self.shape.secrets, width, 1] if self.privileged else [width, 1]
         return layers(widths, self.architecture.activation, VALUE_GAIN)
@@ -66,7 +71,23 @@ def activation_layer(name: str) -> nn.Module:
     return nn.ReLU(inplace=True) if name == "relu" else nn.Tanh()
 
 
-def layers(widths: Sequence[int], activation: str, output_gain: float | None = None) -> nn.Sequential:
+class Stack(nn.Sequential):
+    """Linear layers, each followed by an activation or by nothing."""
+
+    def described(self) -> list[Layer]:
+        found: list[Layer] = []
+        for module in self:
+            if isinstance(module, nn.Linear):
+                found.append(Layer(module.weight, module.bias, LINEAR))
+            else:
+                found[-1] = found[-1]._replace(activation=RELU if isinstance(module, nn.ReLU) else TANH)
+        return found
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return run_stack(self.described(), inputs) if len(self) else inputs
+
+
+def layers(widths: Sequence[int], activation: str, output_gain: float | None = None) -> Stack:
     """Linear layers through `widths`. With `output_gain` the last is an output, and has no activation."""
     stack: list[nn.Module] = []
     for depth, (fan_in, fan_out) in enumerate(pairwise(widths), start=2):
@@ -74,4 +95,4 @@ def layers(widths: Sequence[int], activation: str, output_gain: float | None = N
         nn.init.orthogonal_(linear.weight, (depth == len(widths) and output_gain) or HIDDEN_GAIN)
         nn.init.zeros_(linear.bias)
         stack += [linear, activation_layer(activation)]
-    return nn.Sequential(*(stack[:-1] if output_gain else stack))
+    return Stack(*(stack[:-1] if output_gain else stack))

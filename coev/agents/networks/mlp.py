@@ -8,6 +8,8 @@ from coev.agents.networks.embedding import InputStage
 
 
 class Mlp(Network):
+    compiled = True
+
     def __init__(self, architecture: Architecture, shape: Shape) -> None:
         super().__init__(architecture, shape)
         hidden, activation = architecture.hidden, architecture.activation

@@ -65,7 +65,7 @@ class _DeepSets(nn.Module):
 
 
 class _AttentionLayer(nn.Module):
-    """Written out, because TRPO needs second derivatives and torch's fused attention has none."""
+    """A transformer layer, normalised before each part."""
 
     def __init__(self, width: int, activation: str) -> None:
         super().__init__()
@@ -75,8 +75,8 @@ class _AttentionLayer(nn.Module):
 
     def forward(self, vectors: Tensor) -> Tensor:
         query, key, content = self.project(vectors).unflatten(2, (3, ATTENTION_HEADS, -1)).permute(2, 0, 3, 1, 4)
-        weights = (query * query.shape[-1] ** -0.5 @ key.transpose(2, 3)).softmax(dim=3)
-        vectors = vectors + self.merge((weights @ content).transpose(1, 2).flatten(2))
+        mixed = nn.functional.scaled_dot_product_attention(query, key, content)
+        vectors = vectors + self.merge(mixed.transpose(1, 2).flatten(2))
         return vectors + self.feed(vectors)
 
 

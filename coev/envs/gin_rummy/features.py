@@ -29,6 +29,7 @@ from coev.envs.gin_rummy.state import OFFERED, SHEDDING
 from coev.envs.gin_rummy.view import unseen
 from coev.support.arrays import Floats, Ints, Record, Records
 from coev.support.compiled import kernel, put
+from coev.support.threads import in_parallel, shares
 
 VERSION = 1
 CANDIDATES = 11
@@ -55,9 +56,12 @@ def card_features(sights: Records, rules: Records, chances: Floats | None = None
     """
     inputs = np.empty((len(sights), feature_count(chances is not None) + NUM_CHOICES), np.float32)
     actions = np.empty((len(sights), NUM_CHOICES), np.int8)
-    _describe_all(
-        sights, rules, _NO_BELIEF if chances is None else chances, np.empty(CANDIDATES, OUTLOOK), inputs, actions
-    )
+    believed = _NO_BELIEF if chances is None else chances
+
+    def describe(part: slice) -> None:
+        _describe_all(sights[part], rules, believed[part], np.empty(CANDIDATES, OUTLOOK), inputs[part], actions[part])
+
+    in_parallel(describe, shares(len(sights), 48))
     return inputs, actions
 
 
