@@ -4,11 +4,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from coev.support.settings import AnyCase, Count, Settings, overlay
+from coev.support.settings import AnyCase, Count, Settings, added_field, overlay
 
 ATTENTION_HEADS = 4
-PLANE_KINDS = ("conv", "deepsets", "attention")
+PLANE_KINDS = ("conv", "deepsets", "attention", "window")
 Widths = Annotated[tuple[Annotated[Count, Field(le=8192)], ...], Field(min_length=1, max_length=16)]
+_Kind = Literal["scorer", "mlp", "lstm", "conv", "deepsets", "attention", "window", "lines"]
 _Side = Annotated[Count, Field(le=32)]
 
 _DEFAULTS_BY_KIND: dict[str, dict[str, Any]] = {
@@ -17,6 +18,7 @@ _DEFAULTS_BY_KIND: dict[str, dict[str, Any]] = {
     "conv": {"hidden": (32, 32, 32), "activation": "relu"},
     "deepsets": {"hidden": (32, 32), "activation": "relu"},
     "attention": {"hidden": (32, 32), "activation": "relu"},
+    "window": {"hidden": (64, 32), "activation": "relu"},
     "lines": {"hidden": (16, 32), "activation": "relu", "board": (6, 7, 4)},
 }
 
@@ -30,11 +32,13 @@ class EmbeddingUse(Settings):
 
 
 class Architecture(Settings):
-    kind: Annotated[Literal["scorer", "mlp", "lstm", "conv", "deepsets", "attention", "lines"], AnyCase] = "mlp"
+    kind: Annotated[_Kind, AnyCase] = "mlp"
     """Sets the defaults of the fields below."""
     features: Annotated[Literal["cards", "observation"], AnyCase] = "observation"
     belief: bool = False
     """Add what the learned belief says of the rival's hand to the features."""
+    history: bool = added_field(False)
+    """Add to the card features what the rival's past moves say of its worst loose card."""
     hidden: Widths = (256, 128)
     """The width of each layer. An LSTM's last is its memory."""
     activation: Annotated[Literal["relu", "tanh"], AnyCase] = "tanh"
@@ -60,10 +64,14 @@ class Architecture(Settings):
     def _can_work(self) -> Self:
         if self.kind == "scorer" and self.features != "cards":
             raise ValueError('the card scorer needs features = "cards"; for the planes, set kind = "mlp"')
+        if self.history and self.features != "cards":
+            raise ValueError('history adds to the card features, so it needs features = "cards"')
         if self.kind in PLANE_KINDS and self.features != "observation":
             raise ValueError(f'{self.kind} reads the planes, so it needs features = "observation"')
-        if self.shared and self.kind in ("scorer", "lstm", "lines"):
+        if self.shared and self.kind in ("scorer", "lstm", "window", "lines"):
             raise ValueError(f"{self.kind} always has a separate critic, so it cannot be shared")
+        if self.kind == "window" and self.belief:
+            raise ValueError("window reads the four planes alone, so it takes no belief")
         if self.shared and self.critic_hidden:
             raise ValueError("a shared critic has no layers of its own, so it takes no critic_hidden")
         if self.embedding and (self.kind not in ("mlp", "lstm") or self.features != "observation" or self.belief):

@@ -7,10 +7,17 @@ from coev.agents.networks.lstm import Lstm
 from coev.agents.networks.mlp import Mlp
 from coev.agents.networks.planes import PlaneNetwork
 from coev.agents.networks.scorer import CardScorer
+from coev.agents.networks.window import WindowNetwork
 
 __all__ = ["Lstm", "Network", "Shape", "build_network"]
 
 
 def build_network(architecture: Architecture, shape: Shape) -> Network:
-    kinds: dict[str, type[Network]] = {"mlp": Mlp, "scorer": CardScorer, "lstm": Lstm, "lines": LineScorer}
+    kinds: dict[str, type[Network]] = {
+        "mlp": Mlp,
+        "scorer": CardScorer,
+        "lstm": Lstm,
+        "window": WindowNetwork,
+        "lines": LineScorer,
+    }
     return kinds.get(architecture.kind, PlaneNetwork)(architecture, shape)
