@@ -1,49 +1,36 @@
-"""Our engine and trainer beside RLCard, OpenSpiel and MaskablePPO, on one thread. Run it on a quiet machine."""
+"""Our engine and trainer beside RLCard, OpenSpiel and MaskablePPO. Run it on a quiet machine with two cores or more."""
 
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
 import torch
 import typer
 from bench_peers import maskable_ppo_steps_per_second, openspiel_moves_per_second, rlcard_moves_per_second
+from bench_training import PLANES_MLP, planes_mlp_limit, race_to_beat_gold, speed_and_memory, steps_per_second
 
-from coev import CoevConfig, evaluate, train
+from coev import evaluate
 from coev.support.provenance import save_measurement
 
-SELF_PLAY = Path(__file__).parents[1] / "curriculum" / "self_play.toml"
 
-
-def arena_moves_per_second(game: str, games: int) -> float:
-    grade = evaluate("gold", "gold", game, games)
+def arena_moves_per_second(agent: str, game: str, games: int, threads: int = 1) -> float:
+    grade = evaluate(agent, "gold", game, games, threads=threads)
     return grade.games * grade.mean_length / grade.seconds
-
-
-def training_steps_per_second(steps: int) -> float:
-    """The default config against itself. The curve is cut to one short point, since the peer draws none."""
-    with TemporaryDirectory() as folder:
-        config = CoevConfig(
-            total_steps=steps,
-            n_envs=CoevConfig().n_envs,
-            curriculum=SELF_PLAY,
-            curve_points=1,
-            selection_games=2,
-            eval_games=2,
-            threads=1,
-            device="cpu",
-            out_dir=folder,
-        )
-        result = train(config, progress=False)
-    return result.steps / result.train_seconds
 
 
 CONTENDERS = {
     "RLCard, random moves": lambda: rlcard_moves_per_second(2),
     "OpenSpiel, random moves": lambda: openspiel_moves_per_second(1),
-    "arena, gin": lambda: arena_moves_per_second("gin", 100_000),
-    "arena, gin-standard": lambda: arena_moves_per_second("gin-standard", 100_000),
+    "arena, gin": lambda: arena_moves_per_second("gold", "gin", 100_000),
+    "arena, gin, 2 threads": lambda: arena_moves_per_second("gold", "gin", 100_000, threads=2),
+    "arena, gin-standard": lambda: arena_moves_per_second("gold", "gin-standard", 100_000),
+    "grading ace": lambda: arena_moves_per_second("ace", "gin", 16_384),
+    "grading ace, 2 threads": lambda: arena_moves_per_second("ace", "gin", 16_384, threads=2),
     "MaskablePPO on RLCard": lambda: maskable_ppo_steps_per_second(2048),
-    "coev train": lambda: training_steps_per_second(100_000),
+    "coev train": lambda: steps_per_second(160_000),
+    "coev train, 2 threads": lambda: steps_per_second(160_000, threads=2),
+    "planes MLP": lambda: steps_per_second(65_536, **PLANES_MLP),
+    "planes MLP, 2 threads": lambda: steps_per_second(65_536, threads=2, **PLANES_MLP),
+    "planes MLP's products": planes_mlp_limit,
 }
 RATIOS = [
     ("arena, gin", "RLCard, random moves"),
@@ -51,13 +38,15 @@ RATIOS = [
     ("arena, gin-standard", "arena, gin"),
     ("coev train", "MaskablePPO on RLCard"),
     ("coev train", "RLCard, random moves"),
+    ("planes MLP", "planes MLP's products"),
+    *((f"{name}, 2 threads", name) for name in ("arena, gin", "grading ace", "coev train", "planes MLP")),
 ]
 
 
 def main(rounds: int = 3, out: Path | None = None) -> None:
-    """The contenders take turns, and each is given the median of its rounds."""
+    """The contenders take turns, and each is given the median of its rounds. One thread, unless a name says two."""
     torch.set_num_threads(1)
-    training_steps_per_second(1)  # Compiles the kernels.
+    steps_per_second(1)  # Compiles the kernels.
     measured = [{name: measure() for name, measure in CONTENDERS.items()} for _ in range(rounds)]
     rates = {name: median(row[name] for row in measured) for name in CONTENDERS}
     ratios = {f"{ours} / {peer}": rates[ours] / rates[peer] for ours, peer in RATIOS}
@@ -65,8 +54,15 @@ def main(rounds: int = 3, out: Path | None = None) -> None:
         print(f"{name:<48}{rate:>12,.0f} a second")
     for name, ratio in ratios.items():
         print(f"{name:<48}{ratio:>12,.2f} times")
+    races = [race_to_beat_gold(seed) for seed in range(rounds)]
+    for race in races:
+        print("Seed {seed}: {win_rate:.1%} of {games:,} hands against gold after {seconds:.1f} s".format(**race))
+    lengths = [speed_and_memory(steps) for steps in (200_000, 2_000_000)]
+    for run in lengths:
+        print("{steps:>9,} steps: {per_second:,.0f} a second, {peak_mb:.0f} MB at the peak".format(**run))
     if out:
-        save_measurement(out, {"per_second": rates, "ratios": ratios, "rounds": measured})
+        found = {"per_second": rates, "ratios": ratios, "rounds": measured, "races": races, "lengths": lengths}
+        save_measurement(out, found)
 
 
 if __name__ == "__main__":

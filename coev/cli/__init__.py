@@ -10,6 +10,7 @@ from coev.cli.llm import llm_app
 from coev.cli.offline import embed_command, record_command
 from coev.cli.play import play_command
 from coev.cli.report import report_command
+from coev.cli.roster import agents_command, benchmark_command
 from coev.cli.sweep import sweep_app
 from coev.cli.train import train_command
 from coev.support.errors import CoevError
@@ -23,6 +24,8 @@ app = typer.Typer(
 )
 app.command("train")(train_command)
 app.command("eval")(evaluate_command)
+app.command("agents")(agents_command)
+app.command("benchmark")(benchmark_command)
 app.command("play")(play_command)
 app.command("record")(record_command)
 app.command("embed")(embed_command)

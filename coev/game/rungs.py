@@ -1,6 +1,5 @@
 """The ladder's rungs, and the file that holds how strong each was measured to be."""
 
-import hashlib
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -8,7 +7,7 @@ from pydantic import BaseModel
 
 from coev.arena.evaluation import Evaluation
 from coev.envs.base import Game
-from coev.roster.loading import shipped_agents
+from coev.roster.cards import weights_digest
 
 STRENGTHS_FILE = Path(__file__).parent / "static" / "strengths.json"
 YARDSTICK = "gold"
@@ -22,9 +21,7 @@ class Rung(NamedTuple):
     network: str | None = None  # The shipped weights that its strength rests on.
 
     def weights_digest(self, game: Game) -> str | None:
-        if self.network is None:
-            return None
-        return hashlib.sha256(shipped_agents(game)[self.network].read_bytes()).hexdigest()[:16]
+        return None if self.network is None else weights_digest(self.network, game)
 
 
 # By the name that `load_agent` knows.

@@ -26,6 +26,7 @@ AgentSpec: TypeAlias = str | os.PathLike[str] | Agent | Callable[[Any], int]
 
 MODEL_FILE = "model.safetensors"  # The agent of a run folder.
 _SHIPPED = Path(__file__).parent / "shipped"
+_LABELS = {"hunter": " (trained against gold)"}
 
 
 class NetworkOptions(Settings):
@@ -93,7 +94,7 @@ def _from_text(spec: str, game: Game) -> Agent:
         agent.name = label
         return agent
     if word in shipped:
-        return _load_network(shipped[word], game, label, options)
+        return _load_network(shipped[word], game, label + _LABELS.get(word, ""), options)
     if is_reference(name) and not os.path.exists(name):  # noqa: PTH110
         return _from_reference(name, options, [*_BUILT_IN, *shipped])
     if os.sep in name or Path(name).suffix or (name and Path(name).exists()):
