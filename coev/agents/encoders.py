@@ -58,24 +58,19 @@ class ObservationEncoder(Encoder):
 class CardEncoder(Encoder):
     """Hand-structure features for each card that could be shed."""
 
-    def __init__(self, belief: Belief | None, history: bool) -> None:
+    def __init__(self, belief: Belief | None) -> None:
         super().__init__(features.VERSION, belief)
-        if history:
-            self.version = f"{self.version}+history {features.HISTORY_VERSION}"
-        self._history = history
-        self.size = features.feature_count(bool(belief), history)
+        self.size = features.feature_count(bool(belief))
         self.num_choices = features.NUM_CHOICES
 
     def encode(self, view: View) -> Encoded:
         gin, chances = cast(GinView, view), self._belief.probabilities(view) if self._belief else None
-        return Encoded(*features.card_features(gin.sights, gin.rules, chances, self._history))
+        return Encoded(*features.card_features(gin.sights, gin.rules, chances))
 
 
 def make_encoder(architecture: Architecture, game: Game) -> Encoder:
     belief = load_belief(game) if architecture.belief else None
-    if architecture.features == "cards":
-        return CardEncoder(belief, architecture.history)
-    return ObservationEncoder(game, belief)
+    return CardEncoder(belief) if architecture.features == "cards" else ObservationEncoder(game, belief)
 
 
 def input_shape(architecture: Architecture, game: Game, embedding: tuple[int, ...] = ()) -> Shape:

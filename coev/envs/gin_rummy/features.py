@@ -38,7 +38,6 @@ HAND_SIZE = 20  # Of `hand_features`.
 ROW_SIZE = 2 + HAND_SIZE + 10
 EXTRA_DEADWOOD = 0  # Where a row says how much more deadwood it keeps than the best row, in fives.
 BELIEF_SIZE = 5  # Added to each row by a belief.
-HISTORY_VERSION, HISTORY_SIZE = 1, 6  # Of `_history_features`, which come last in a row.
 # The network chooses among these: discard each candidate, knock with each, then PLAIN_ACTIONS.
 PLAIN_ACTIONS = (DRAW_STOCK, TAKE_DISCARD, DECLARE_DEAD, GIN)
 NUM_CHOICES = 2 * CANDIDATES + len(PLAIN_ACTIONS)
@@ -46,24 +45,21 @@ NUM_CHOICES = 2 * CANDIDATES + len(PLAIN_ACTIONS)
 _NO_BELIEF = np.empty((0, 52), np.float32)
 
 
-def feature_count(believing: bool, history: bool = False) -> int:
-    return TABLE_SIZE + CANDIDATES * (ROW_SIZE + BELIEF_SIZE * believing + HISTORY_SIZE * history)
+def feature_count(believing: bool) -> int:
+    return TABLE_SIZE + CANDIDATES * (ROW_SIZE + BELIEF_SIZE * believing)
 
 
-def card_features(
-    sights: Records, rules: Records, chances: Floats | None = None, history: bool = False
-) -> tuple[Floats, Ints]:
+def card_features(sights: Records, rules: Records, chances: Floats | None = None) -> tuple[Floats, Ints]:
     """The features followed by the mask over choices, and the action that each choice stands for.
 
     `chances` is a belief: how likely the rival is to hold each card, (rows, 52).
     """
-    inputs = np.empty((len(sights), feature_count(chances is not None, history) + NUM_CHOICES), np.float32)
+    inputs = np.empty((len(sights), feature_count(chances is not None) + NUM_CHOICES), np.float32)
     actions = np.empty((len(sights), NUM_CHOICES), np.int8)
     believed = _NO_BELIEF if chances is None else chances
 
     def describe(part: slice) -> None:
-        outlooks = np.empty(CANDIDATES, OUTLOOK)
-        _describe_all(sights[part], rules, believed[part], history, outlooks, inputs[part], actions[part])
+        _describe_all(sights[part], rules, believed[part], np.empty(CANDIDATES, OUTLOOK), inputs[part], actions[part])
 
     in_parallel(describe, shares(len(sights), 48))
     return inputs, actions
@@ -71,10 +67,10 @@ def card_features(
 
 @kernel
 def _describe_all(
-    sights: Records, rules: Records, chances: Floats, history: bool, outlooks: Records, inputs: Floats, actions: Ints
+    sights: Records, rules: Records, chances: Floats, outlooks: Records, inputs: Floats, actions: Ints
 ) -> None:
     knock_limit, believing = rules[0].knock_limit, len(chances) > 0
-    row_size = ROW_SIZE + BELIEF_SIZE * believing + HISTORY_SIZE * history
+    row_size = ROW_SIZE + BELIEF_SIZE * believing
     mask = TABLE_SIZE + CANDIDATES * row_size
     priority = np.empty(CANDIDATES)
     for i, sight in enumerate(sights):
@@ -91,7 +87,6 @@ def _describe_all(
             priority[k] = -1 if card == offered else outlook.expected + outlook.deadwood * 0.25 + k * 1e-6
 
         put(inputs, i, 0, _table_features(sight))
-        bounds = _worst_card_bounds(sight) if history else (0, 0, 0)
         for k in range(CANDIDATES):
             outlook, slot = outlooks[k], 0
             for other in range(CANDIDATES):
@@ -101,8 +96,6 @@ def _describe_all(
             put(inputs, i, start, behind + hand_features(sight, outlook, knock_limit) + _shed_features(sight, card))
             if believing:
                 put(inputs, i, start + ROW_SIZE, _belief_features(chances, i, outlook.outs, card))
-            if history:
-                put(inputs, i, start + row_size - HISTORY_SIZE, _history_features(bounds, card))
             actions[i, slot], actions[i, CANDIDATES + slot] = DISCARD + card, KNOCK + card
             inputs[i, mask + slot] = sight.can_discard >> card & 1
             inputs[i, mask + CANDIDATES + slot] = sight.can_knock >> card & 1
@@ -207,32 +200,6 @@ def _belief_features(chances: Floats, row: int, outs: Cards, card: int) -> tuple
         1.0 * (a + b + c + below + above),
         free * 0.35,
         free_value * 0.05,
-    )
-
-
-@kernel
-def _worst_card_bounds(sight: Record) -> tuple[int, int, int]:
-    """Signs of the value of the rival's worst loose card: the highest that it is seen to hold, the lowest that it
-    has refused, and its last discard."""
-    shown, last = sight.rival_shown, sight.rival_last_thrown
-    refused = (sight.rival_thrown | sight.rival_passed) & ~shown
-    least = 1
-    while least < 10 and not worth_at_most(refused, least):
-        least += 1
-    return highest_value(shown & ~in_melds(shown)), least, 10 if last == NO_CARD else VALUES[last]
-
-
-@kernel
-def _history_features(bounds: tuple[int, int, int], card: int) -> tuple[float, ...]:
-    """For each bound: whether the rival would lower its deadwood by taking the card, and by how much."""
-    held, refused, last = bounds[0] - VALUES[card], bounds[1] - VALUES[card], bounds[2] - VALUES[card]
-    return (
-        1.0 * (held > 0),
-        max(held, 0) * 0.3,
-        1.0 * (refused > 0),
-        max(refused, -3) * 0.3,
-        1.0 * (last > 0),
-        max(last, -3) * 0.3,
     )
 
 
