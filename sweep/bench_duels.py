@@ -1,0 +1,39 @@
+"""Play the searching agents against the trained ones. docs/search.md reports the results."""
+
+from enum import StrEnum
+from pathlib import Path
+
+import typer
+
+from coev import evaluate
+from coev.support.provenance import save_measurement
+
+# The game, the searcher, its opponent and the number of hands, which is fixed before they are played.
+TABLES = {
+    "trained": [
+        ("gin", "flat:rollouts=60", "champion", 400),
+        ("gin", "flat:rollouts=60", "planes", 400),
+        ("gin", "flat:rollouts=60", "ace", 400),
+        ("gin", "ismcts:rollouts=120", "ace", 2000),
+        ("gin", "oracle:kind=flat,rollouts=60", "ace", 200),
+        ("gin", "oracle:rollouts=30", "ace", 200),
+    ],
+    "mastermind": [("gin", "mastermind", "ace", 4000)],
+    "mastermind-standard": [("gin-standard", "mastermind", "ace", 3000)],
+}
+Table = StrEnum("Table", list(TABLES))
+
+
+def main(table: Table, games: int | None = None, seed: int = 3, threads: int = 1, out: Path | None = None) -> None:
+    """--games gives every duel that many hands, in place of the table's own numbers."""
+    grades = []
+    for game, searcher, opponent, usual_games in TABLES[table]:
+        grade = evaluate(searcher, opponent, game, games or usual_games, seed, threads=threads)
+        print(f"{grade}, mean return {grade.mean_return:+.3f}: it {grade.verdict()} {opponent}", flush=True)
+        grades.append(grade.model_dump())
+    if out:
+        save_measurement(out, {"evaluations": grades})
+
+
+if __name__ == "__main__":
+    typer.run(main)
