@@ -1,4 +1,4 @@
-"""Play the searching agents against the trained ones. docs/search.md reports the results."""
+"""Single pairings that the study and docs/search.md report: mostly search against the trained agents."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -8,7 +8,8 @@ import typer
 from coev import evaluate
 from coev.support.provenance import save_measurement
 
-# The game, the searcher, its opponent and the number of hands, which is fixed before they are played.
+REPRODUCED = "runs/study/stacked/with-deadwood_s0"  # The published best recipe, as study.py trains it.
+# The game, the agent, its opponent and the number of hands, which is fixed before they are played.
 TABLES = {
     "trained": [
         ("gin", "flat:rollouts=60", "champion", 400),
@@ -17,6 +18,11 @@ TABLES = {
         ("gin", "ismcts:rollouts=120", "ace", 2000),
         ("gin", "oracle:kind=flat,rollouts=60", "ace", 200),
         ("gin", "oracle:rollouts=30", "ace", 200),
+    ],
+    "reproduced": [
+        ("gin", "gold", REPRODUCED, 10_000),
+        ("gin", "gold:hold_for_gin=true", REPRODUCED, 10_000),
+        ("gin", REPRODUCED, "flat:rollouts=60", 600),
     ],
     "mastermind": [("gin", "mastermind", "ace", 4000)],
     "mastermind-standard": [("gin-standard", "mastermind", "ace", 3000)],
@@ -27,8 +33,8 @@ Table = StrEnum("Table", list(TABLES))
 def main(table: Table, games: int | None = None, seed: int = 3, threads: int = 1, out: Path | None = None) -> None:
     """--games gives every duel that many hands, in place of the table's own numbers."""
     grades = []
-    for game, searcher, opponent, usual_games in TABLES[table]:
-        grade = evaluate(searcher, opponent, game, games or usual_games, seed, threads=threads)
+    for game, agent, opponent, usual_games in TABLES[table]:
+        grade = evaluate(agent, opponent, game, games or usual_games, seed, threads=threads)
         print(f"{grade}, mean return {grade.mean_return:+.3f}: it {grade.verdict()} {opponent}", flush=True)
         grades.append(grade.model_dump())
     if out:

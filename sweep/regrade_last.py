@@ -1,0 +1,29 @@
+"""What keep-best is worth: grade the last weights of finished runs on the deals that graded their kept ones."""
+
+from pathlib import Path
+
+import typer
+
+from coev import evaluate
+from coev.support.provenance import save_measurement
+from coev.sweep.collection import collect
+from coev.training.folder import RunFolder
+
+
+def main(sweeps: list[Path], out: Path | None = None) -> None:
+    runs = []
+    for sweep in sweeps:
+        for run in collect(sweep).results:
+            kept = run.benchmark_grade
+            last = evaluate(RunFolder(run.file.parent).last_model, kept.opponent, kept.game, kept.games, kept.seed)
+            name = f"{sweep.name}/{run.name}"
+            print(f"{name:<40} kept {kept.win_rate:.1%}, last {last.win_rate:.1%}", flush=True)
+            runs.append(
+                {"run": name, "steps": run.steps, "games": kept.games, "kept": kept.win_rate, "last": last.win_rate}
+            )
+    if out:
+        save_measurement(out, {"runs": runs})
+
+
+if __name__ == "__main__":
+    typer.run(main)
