@@ -23,7 +23,9 @@ def short_run(steps: int, **changes: Any) -> TrainResult:
     """The default config against itself. The curve is cut to one short point, since the peers draw none."""
     fields = {"n_envs": CoevConfig().n_envs, "curriculum": SELF_PLAY, "eval_games": 2, "threads": 1} | changes
     with TemporaryDirectory() as folder:
-        config = CoevConfig(total_steps=steps, curve_points=1, selection_games=2, device="cpu", out_dir=folder, **fields)
+        config = CoevConfig(
+            total_steps=steps, curve_points=1, selection_games=2, device="cpu", out_dir=folder, **fields
+        )
         return train(config, progress=False)
 
 
@@ -46,7 +48,11 @@ def planes_mlp_limit() -> float:
     total, epochs = 0.0, PLANES_MLP["n_epochs"]
     for widths, rollout_passes in ((actor, 2), (critic, 1)):  # The opponent runs the actor too.
         for depth, (fan_in, fan_out) in enumerate(pairwise(widths)):
-            inputs, weights, slopes = torch.randn(rows, fan_in), torch.randn(fan_out, fan_in), torch.randn(rows, fan_out)
+            inputs, weights, slopes = (
+                torch.randn(rows, fan_in),
+                torch.randn(fan_out, fan_in),
+                torch.randn(rows, fan_out),
+            )
             total += (rollout_passes + epochs) * seconds(inputs, weights.T) + epochs * seconds(slopes.T, inputs)
             total += epochs * seconds(slopes, weights) if depth else 0
     return rows / total

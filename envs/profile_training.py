@@ -31,7 +31,9 @@ def main(steps: int = 500_000, out: Path | None = None) -> None:
     for part, microseconds in parts.items():
         print(f"{part:<64}{microseconds:6.1f} microseconds a step{microseconds / step:6.0%}")
     bounds = {threads: 1 / (1 - shared + shared / threads) for threads in (2, 4, 16, 96)}
-    print("By Amdahl's law, at most", ", ".join(f"{gain:.2f} times on {count} threads" for count, gain in bounds.items()))
+    print(
+        "By Amdahl's law, at most", ", ".join(f"{gain:.2f} times on {count} threads" for count, gain in bounds.items())
+    )
     if out:
         save_measurement(out, {"microseconds": parts, "shared": shared, "bounds": bounds})
 

@@ -26,7 +26,9 @@ def main(hands: int = 10_000, matches: int = 1000, seed: int = 2, threads: int =
         won = {(grade.agent, grade.opponent): grade.win_rate for grade in played}
         won |= {(grade.opponent, grade.agent): grade.loss_rate for grade in played}
         rated[game] = table = ratings(played, anchor="gold")
-        print(f"\n{game}: the share of {games:,} {'matches' if match_to else 'hands'} that each row won, and its rating")
+        print(
+            f"\n{game}: the share of {games:,} {'matches' if match_to else 'hands'} that each row won, and its rating"
+        )
         print(" " * 30, *(f"{name[:9]:>9}" for name in table))
         for name, rating in table.items():
             rates = (f"{won[name, other]:9.1%}" if other != name else " " * 9 for other in table)

@@ -61,6 +61,15 @@ def shipped_agents(game: Game) -> dict[str, Path]:
     return {path.stem: path for path in files if path.parent.name == game.identity}
 
 
+def earlier_editions(spec: object, game: Game) -> list[Agent]:
+    """What `spec` stood for in earlier releases, newest first, if it names a shipped network that has been replaced."""
+    name, options = split_spec(spec) if isinstance(spec, str) else ("", {})
+    if name.lower() not in shipped_agents(game):
+        return []
+    files = sorted((_SHIPPED / game.identity / "earlier").glob(f"{name.lower()}.*.safetensors"), reverse=True)
+    return [_load_network(path, game, load_agent(str(spec), game).name, options) for path in files]
+
+
 def load_agent(spec: AgentSpec, game: GameSpec = "gin") -> Agent:
     """The agent that `spec` names, checked to be able to play `game`.
 

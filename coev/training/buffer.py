@@ -17,7 +17,8 @@ class LeanBuffer(RolloutBuffer):
             super().reset()
         self.pos, self.full = 0, False
 
-    def add(self, obs: Floats, *others: Any) -> None:  # type: ignore[override]
+    def add(self, obs: Floats, *others: Any) -> None:
+        """The base class files all but the observation, which it would copy twice."""
         kept, self.observations = self.observations, np.empty((self.buffer_size, 0), np.float32)
         kept[self.pos] = obs
         super().add(np.empty(0), *others)

@@ -20,7 +20,11 @@ def sample(logits: Tensor) -> tuple[Tensor, Tensor]:
     return choices, log_probs
 
 
-class LogProbAndEntropy(torch.autograd.Function):
+def log_prob_and_entropy(logits: Tensor, choices: Tensor) -> tuple[Tensor, Tensor]:
+    return _LogProbAndEntropy.apply(logits, choices)
+
+
+class _LogProbAndEntropy(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, logits: Tensor, choices: Tensor) -> tuple[Tensor, Tensor]:
         scores, chosen = (tensor.contiguous().numpy(force=True) for tensor in (logits, choices))

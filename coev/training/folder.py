@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -62,6 +63,12 @@ class RunFolder:
             yield
         finally:
             lock.release()
+
+    def weight_digests(self) -> dict[str, str]:
+        """Those that its run began with, if one has."""
+        begun = os.path.isfile(self.manifest)  # noqa: PTH113 (Path's can raise)
+        stored = read_json(self.manifest, _FORMAT).get("weights") if begun else None
+        return stored if isinstance(stored, dict) else {}
 
     def read_result(self) -> TrainResult:
         return read_stored(self.result, TrainResult).model_copy(update={"out_dir": self.path})

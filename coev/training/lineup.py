@@ -1,6 +1,7 @@
 """Loads the game and every agent that a config names, so that a missing one is an error at the start."""
 
 import hashlib
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from coev.agents.neural import NetworkAgent
 from coev.envs.base import Game
 from coev.envs.registry import load_game
 from coev.offline.dataset import Dataset, load_dataset
-from coev.roster.loading import load_agent
+from coev.roster.loading import earlier_editions, load_agent
 from coev.support.errors import CoevError
 from coev.training.config import CoevConfig
 
@@ -58,21 +59,32 @@ def _digest(arrays: dict[str, Any]) -> str:
     return digest.hexdigest()[:16]
 
 
-def load_lineup(config: CoevConfig) -> Lineup:
+def load_lineup(config: CoevConfig, began_with: Mapping[str, str] | None = None) -> Lineup:
+    """`began_with` holds the `weight_digests` of a run in progress, which keeps the shipped networks that it had."""
     game = load_game(config.env_fn or config.game)
     if config.env_fn and config.env_id:
         game = game.named(config.env_id)
 
-    def load(field: str, spec: Any) -> Agent:
+    def is_as_it_was(agent: Agent) -> bool:
+        digest = (began_with or {}).get(agent.name)
+        return not (digest and isinstance(agent, NetworkAgent)) or digest == _digest(agent.network.state_dict())
+
+    def load(field: str, spec: Any, suits: Callable[[Agent], bool] = lambda agent: True) -> Agent:
         try:
-            return load_agent(spec, game)
+            agent = load_agent(spec, game)
         except CoevError as error:
             raise CoevError(f"{field}: {error}") from None
+        if is_as_it_was(agent) and suits(agent):
+            return agent
+        return next((old for old in earlier_editions(spec, game) if is_as_it_was(old) and suits(old)), agent)
 
     use, imitation = config.network.embedding, config.imitation
     embedding = load_embedding(Path(use.file).expanduser(), game) if use else None
     shape = input_shape(config.network, game, embedding.widths if embedding else ())
-    warm_start = None if config.init_model is None else _fitting(load("init_model", config.init_model), config, shape)
+    warm_start = None
+    if config.init_model is not None:
+        start = load("init_model", config.init_model, lambda agent: _fits(agent, config, shape))
+        warm_start = _fitting(start, config, shape)
     stand_in = config.curriculum.stand_in
     live_teacher = load("stand_in.teacher", stand_in.teacher) if stand_in and stand_in.teacher else None
     if live_teacher and live_teacher.sees_everything:
@@ -95,13 +107,18 @@ def load_lineup(config: CoevConfig) -> Lineup:
     )
 
 
+def _fits(agent: Agent, config: CoevConfig, shape: Shape) -> bool:
+    # An embedding may be frozen in one run and not in the next: its weights come with the warm start.
+    free: Any = {"embedding": {"file", "frozen"}}
+    if not isinstance(agent, NetworkAgent) or agent.network.shape != shape:
+        return False
+    return agent.network.architecture.model_dump(exclude=free) == config.network.model_dump(exclude=free)
+
+
 def _fitting(agent: Agent, config: CoevConfig, shape: Shape) -> NetworkAgent:
     if not isinstance(agent, NetworkAgent):
         raise CoevError(f"init_model: {agent.name} is not a network, so it has no weights to start from")
-    # An embedding may be frozen in one run and not in the next: its weights come with the warm start.
-    free: Any = {"embedding": {"file", "frozen"}}
-    same_layers = agent.network.architecture.model_dump(exclude=free) == config.network.model_dump(exclude=free)
-    if not same_layers or agent.network.shape != shape:
+    if not _fits(agent, config, shape):
         found = agent.network.architecture.model_dump(mode="json", exclude_none=True)
         raise CoevError(f"init_model: {agent.name} is another network; to start from it, set network to {found}")
     return agent

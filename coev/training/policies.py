@@ -13,7 +13,7 @@ from torch import Tensor
 
 from coev.agents.networks import Lstm, Network
 from coev.agents.networks.lstm import State
-from coev.training.choices import LogProbAndEntropy, sample
+from coev.training.choices import log_prob_and_entropy, sample
 
 
 class MaskedPolicy(BasePolicy):
@@ -41,7 +41,7 @@ class MaskedPolicy(BasePolicy):
         return choices, self.network.values(inputs), log_probs
 
     def evaluate_actions(self, inputs: Tensor, choices: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        return self.network.values(inputs), *LogProbAndEntropy.apply(self.network.logits(inputs), choices)
+        return self.network.values(inputs), *log_prob_and_entropy(self.network.logits(inputs), choices)
 
     def get_distribution(self, inputs: Tensor) -> CategoricalDistribution:
         masked = CategoricalDistribution(self.network.shape.choices)
@@ -76,7 +76,7 @@ class MaskedLstmPolicy(RecurrentActorCriticPolicy):
         self, inputs: Tensor, choices: Tensor, states: RNNStates, starts: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         logits, _ = _unroll(self.network.logits_from, inputs, states.pi, starts)
-        return self.predict_values(inputs, states.vf, starts), *LogProbAndEntropy.apply(logits, choices)
+        return self.predict_values(inputs, states.vf, starts), *log_prob_and_entropy(logits, choices)
 
     def predict_values(self, inputs: Tensor, state: tuple[Tensor, ...], starts: Tensor) -> Tensor:  # type: ignore[override]
         return _unroll(self.network.values_from, inputs, state, starts)[0]

@@ -12,12 +12,15 @@ from stable_baselines3.common.callbacks import ConvertCallback
 
 from coev.agents.base import Agent
 from coev.agents.networks import build_network
+from coev.agents.networks.compiled.stack import FEWEST_ROWS
 from coev.agents.neural import NetworkAgent
+from coev.agents.uniform import RandomAgent
 from coev.arena.contest import Terms, contest
 from coev.arena.evaluation import Evaluation
 from coev.curriculum.matchmaker import Matchmaker
 from coev.curriculum.schedule import STAND_IN
 from coev.envs.base import Batch
+from coev.envs.gin_rummy.game import GinRummy
 from coev.offline.imitation import Apprentice
 from coev.offline.settings import Imitation
 from coev.offline.stand_in import StandIn
@@ -25,6 +28,7 @@ from coev.support.errors import CoevError
 from coev.support.provenance import provenance
 from coev.support.seeds import Stream
 from coev.support.tensors import read_tensors, write_tensors
+from coev.training.choices import log_prob_and_entropy, sample
 from coev.training.config import CoevConfig
 from coev.training.learners import make_learner
 from coev.training.lineup import Lineup
@@ -80,6 +84,17 @@ class Run:
     def start_clock(self, seconds: float = 0.0, core_seconds: float = 0.0) -> None:
         self._started = time.perf_counter() - seconds
         self._started_computing = time.process_time() - core_seconds
+
+    def compile_kernels(self) -> None:
+        """Call before the clock starts. It changes no weights."""
+        if isinstance(self.lineup.game, GinRummy):
+            self.grade(self.agent, RandomAgent(), 2, Stream.SELECTION)
+        network, shape = self.agent.network, self.lineup.shape
+        if network.compiled:
+            inputs = network.tensor(np.ones((FEWEST_ROWS, shape.features + shape.choices + shape.secrets), np.float32))
+            log_probs, entropies = log_prob_and_entropy(logits := network.logits(inputs), sample(logits)[0])
+            (log_probs + entropies + network.values(inputs)[:, 0]).sum().backward()
+            network.zero_grad()
 
     def progress(self) -> Progress:
         return Progress(

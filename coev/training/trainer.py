@@ -9,7 +9,6 @@ import torch
 
 from coev.agents.checkpoint import save_agent
 from coev.agents.uniform import RandomAgent
-from coev.envs.gin_rummy.game import GinRummy
 from coev.support.errors import CoevError
 from coev.support.files import write_json
 from coev.support.provenance import available_cores
@@ -35,10 +34,10 @@ def train(config: CoevConfig, *, progress: bool = True, on_update: Listener | No
     Called again with the same config, it resumes an unfinished run or returns a finished one's result.
     Ctrl-C, SIGTERM and SIGUSR1 save the run and then raise a `KeyboardInterrupt`.
     """
-    lineup = load_lineup(config)
+    folder = RunFolder.of(config)
+    lineup = load_lineup(config, folder.weight_digests())
     device = _choose_device(config.device)
     threads = config.threads or min(available_cores(), _MOST_DEFAULT_THREADS)
-    folder = RunFolder.of(config)
     with folder.claim(config, lineup.weight_digests()), torch_threads(threads), ExitStack() as stack:
         if not folder.result.exists():
             listeners = [on_update] if on_update else []
@@ -48,8 +47,7 @@ def train(config: CoevConfig, *, progress: bool = True, on_update: Listener | No
             run = Run(config, lineup, batch, threads, device)
             if run.agent.network.compiled:
                 stack.enter_context(kernel_threads(threads))
-            if isinstance(lineup.game, GinRummy):  # One deal compiles the kernels, before the clock starts.
-                run.grade(run.agent, RandomAgent(), 2, Stream.SELECTION)
+            run.compile_kernels()
             if config.wandb:
                 tracker = stack.enter_context(Tracker(config.wandb, essentials(config), folder.path))
                 listeners.append(lambda _: tracker.add_curve(run.curve))

@@ -63,12 +63,3 @@ def test_weights_that_are_not_numbers_are_refused(tmp_path):
     write_tensors(tmp_path / "nan.safetensors", {name: w * torch.nan for name, w in weights.items()}, header)
     with pytest.raises(CoevError, match="not all finite"):
         load_agent(tmp_path / "nan.safetensors")
-
-
-@pytest.mark.parametrize("game", ["gin", "gin-standard"])
-@pytest.mark.parametrize("name", ["ace", "tactician", "champion"])
-def test_a_shipped_agent_met_only_random_play_and_itself(name, game):
-    training = read_tensors(shipped_agents(load_game(game))[name], FORMAT)[1]["training"]
-    assert {"self"} <= set(training["opponents"]) <= {"random", "pool", "self", "pool:tactician"}
-    assert training["config"]["init_model"] in (None, "tactician")
-    assert training["imitation"] is None

@@ -9,7 +9,7 @@ from coev.agents.networks import Shape, build_network
 from coev.agents.networks.compiled.stack import LINEAR, RELU, TANH, Layer, run_in_torch, run_stack
 from coev.agents.networks.scorer_logits import ScorerLogits
 from coev.support.threads import kernel_threads
-from coev.training.choices import LogProbAndEntropy, sample
+from coev.training.choices import log_prob_and_entropy, sample
 from coev.training.trpo import _Fisher
 
 
@@ -73,7 +73,7 @@ def test_log_probability_and_entropy_are_those_of_a_categorical():
     reference = torch.distributions.Categorical(logits=logits)
     choices = reference.sample()
     expected = torch.stack([reference.log_prob(choices), reference.entropy()])
-    assert_same_with_slopes(torch.stack(LogProbAndEntropy.apply(logits, choices)), expected, [scores])
+    assert_same_with_slopes(torch.stack(log_prob_and_entropy(logits, choices)), expected, [scores])
 
 
 def test_choices_are_drawn_as_often_as_their_chances_say():

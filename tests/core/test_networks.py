@@ -10,6 +10,7 @@ from pettingzoo import AECEnv
 from coev import CoevConfig, CoevError, evaluate, load_agent, make_player, train
 from coev.envs import gin_rummy
 from coev.envs.gin_rummy.cards import card_ids
+from coev.envs.registry import load_game
 
 TINY = {"curve_points": 1, "selection_games": 2, "eval_games": 2, "threads": 1}
 NETWORKS = {
@@ -19,6 +20,7 @@ NETWORKS = {
     "conv": {"kind": "conv", "hidden": [8]},
     "deepsets": {"kind": "deepsets", "hidden": [8], "shared": True, "privileged_critic": True},
     "attention": {"kind": "attention", "hidden": [8]},
+    "window": {"kind": "window", "hidden": [16], "privileged_critic": True},
     "lstm": {"kind": "lstm", "hidden": [32, 16], "privileged_critic": True},
     "believing, privileged scorer": {"kind": "scorer", "hidden": [8], "privileged_critic": True, "belief": True},
 }
@@ -42,7 +44,7 @@ def learns_resumes_and_plays(folder, network, algo):
     """Paid only for lowering its deadwood at once, a learner must come to throw high cards."""
     lesson = {"gamma": 0, "reward": {"win": 0, "loss": 0, "shaping": 0, "deadwood": 0.1}, "ent_coef": 0}
     pace = {"total_steps": 8192, "n_envs": 128, "n_steps": 8, "batch_size": 256, "n_epochs": 2, "learning_rate": 0.01}
-    if (network["kind"], algo) == ("attention", "trpo"):  # Its second derivatives are dear.
+    if (network["kind"], algo) == ("attention", "trpo"):  # Its conjugate gradients are dear.
         pace |= {"total_steps": 512, "n_envs": 16}
     half = pace["total_steps"] // 2
     config = CoevConfig(
@@ -220,3 +222,18 @@ def test_an_lstm_solves_a_game_that_needs_memory_and_an_mlp_cannot(tmp_path):
 def test_a_combination_that_cannot_work_is_refused_when_the_config_is_read(fields, cause):
     with pytest.raises(CoevError, match=cause):
         CoevConfig.parse(fields)
+
+
+def test_the_window_network_treats_suits_alike():
+    planes, batch, rows = load_agent("planes"), load_game("gin").batch(200), np.arange(200)
+    batch.reset(rows, rows.astype(np.uint64), rows.astype(np.uint64) + 1)
+    swap = (np.array([2, 0, 3, 1])[:, None] * 13 + np.arange(13)).ravel()
+    actions = np.concatenate([np.arange(6), 6 + swap, 58 + swap])
+    columns = np.concatenate([(52 * np.arange(4)[:, None] + swap).ravel(), 208 + actions])
+    for _ in range(8):
+        view = batch.view(rows[batch.mover >= 0])
+        inputs = torch.from_numpy(planes.encoder.encode(view).inputs)
+        logits = planes.network.logits(inputs)
+        assert np.array_equal(logits > -1e7, view.mask())
+        torch.testing.assert_close(planes.network.logits(inputs[:, columns]), logits[:, actions], atol=1e-3, rtol=0)
+        batch.step(view.rows, planes.act(view))

@@ -50,6 +50,8 @@ def test_the_wheel_holds_only_coev_and_trains_beside_a_users_own_folders(tmp_pat
         ("coev/examples/gin_rummy.py", "--steps 100", "player_0: "),
         ("sweep/bench_gold.py", "--games 100", "gin-standard  ace wins"),
         ("sweep/bench_matches.py", "--matches 20", "20 matches against simple"),
+        ("sweep/bench_round_robin.py", "--hands 4 --matches 2", "hunter (trained against gold)"),
+        ("sweep/bench_duels.py", "mastermind --games 2", "2 games against ace"),
         ("sweep/bench_rlcard.py", "--games 4", "RLCard gin-rummy"),
         ("sweep/bench_openspiel.py", "--games 4", "against SimpleGinRummyBot"),
     ],

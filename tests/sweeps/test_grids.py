@@ -63,7 +63,7 @@ def test_scale_multiplies_every_budget_and_set_changes_the_base(tmp_path):
 
 def test_shipped_grid_changes_one_factor_of_the_published_recipe_in_each_cell(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)  # Its recipe and schedules are found from the grid's own folder.
-    grid = read_grid(REPOSITORY / "sweep/curriculum.toml", {"scale": 6})
+    grid = read_grid(REPOSITORY / "sweep/curriculum.toml", {"scale": 12})
     published = essentials(CoevConfig.from_recipe(REPOSITORY / "agents/published.toml"))
     changed = [
         {field.partition(".")[0] for field, _, _ in differences(published, essentials(cell.config))}

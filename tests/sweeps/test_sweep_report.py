@@ -167,34 +167,30 @@ sys.exit("torch" in sys.modules)
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
-def test_page_stands_alone_shows_names_as_text_and_compares_picked_curves(coev, tmp_path):
-    playwright = pytest.importorskip("playwright.sync_api")
+def test_page_stands_alone_shows_names_as_text_and_compares_picked_curves(coev, chromium, tmp_path):
     hostile = "<img src=x onerror=alert(1)> <!--<script> \"'&amp;"
     sweep = sweep_with(tmp_path, SCORES | {hostile: [0.05]})
     coev("report", sweep.path)
     address = (sweep.path / "report.html").as_uri()
-    with playwright.sync_playwright() as driver:
-        flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-        page = driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()
-        events = []
-        for kind in ("pageerror", "dialog"):
-            page.on(kind, lambda event: events.append(event))
-        page.on("request", lambda request: events.append(request.url))
-        page.goto(address)
-        assert page.locator(".board").first.locator(".cell").last.text_content() == hostile
-        assert page.locator("polyline").count() == 3
+    page = chromium.new_page()
+    events = []
+    for kind in ("pageerror", "dialog"):
+        page.on(kind, lambda event: events.append(event))
+    page.on("request", lambda request: events.append(request.url))
+    page.goto(address)
+    assert page.locator(".board").first.locator(".cell").last.text_content() == hostile
+    assert page.locator("polyline").count() == 3
 
-        page.get_by_role("button", name="Clear").click()
-        page.get_by_label("worse").check()
-        page.get_by_label(hostile).check()
-        assert page.locator("polyline").count() == 2
-        worse, single = page.locator(".readout li").all_text_contents()
-        assert worse.startswith("worse 14.0% (4.4% to 23.5%, 3 seeds)")
-        assert single == f"{hostile} 5.0% (one seed) at 256 steps"
-        page.locator("select").select_option("mean_return")
-        assert "%" not in page.locator(".readout").text_content()
+    page.get_by_role("button", name="Clear").click()
+    page.get_by_label("worse").check()
+    page.get_by_label(hostile).check()
+    assert page.locator("polyline").count() == 2
+    worse, single = page.locator(".readout li").all_text_contents()
+    assert worse.startswith("worse 14.0% (4.4% to 23.5%, 3 seeds)")
+    assert single == f"{hostile} 5.0% (one seed) at 256 steps"
+    page.locator("select").select_option("mean_return")
+    assert "%" not in page.locator(".readout").text_content()
 
-        page.set_viewport_size({"width": 360, "height": 700})
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        assert events == [address]
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert events == [address]

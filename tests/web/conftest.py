@@ -59,17 +59,6 @@ def visit(server):
         visitor.http.close()
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    if not shutil.which("chromium"):
-        pytest.skip("needs chromium on PATH")
-    playwright = pytest.importorskip("playwright.sync_api")
-    playwright.expect.set_options(timeout=30_000)
-    with playwright.sync_playwright() as driver:
-        flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-
-
 @pytest.fixture
 def browse(chromium, server):
     """Each call opens the lobby in a new browser. An error, a dialog or an outside request fails the test."""

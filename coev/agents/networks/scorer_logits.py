@@ -25,12 +25,12 @@ class ScorerLogits(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, scores: Tensor, tilts: Tensor, extra_deadwood: Tensor, mask: Tensor) -> Tensor:
         ctx.arrays = [tensor.numpy(force=True) for tensor in (scores, tilts, mask)]
-        return torch.from_numpy(_logits(*ctx.arrays, extra_deadwood.numpy(force=True))).to(scores.device)
+        return torch.from_numpy(_logits(extra_deadwood.numpy(force=True), *ctx.arrays)).to(scores.device)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, slopes: Tensor) -> tuple[Tensor | None, ...]:
-        found = _slopes(*ctx.arrays, slopes.contiguous().numpy(force=True))
+        found = _slopes(slopes.contiguous().numpy(force=True), *ctx.arrays)
         return *(torch.from_numpy(array).to(slopes.device) for array in found), None, None
 
 
@@ -44,7 +44,7 @@ def _leaders(scores: Floats, i: int) -> tuple[int, int]:
 
 
 @kernel
-def _logits(scores: Floats, tilts: Floats, mask: Floats, extra_deadwood: Floats) -> Floats:
+def _logits(extra_deadwood: Floats, scores: Floats, tilts: Floats, mask: Floats) -> Floats:
     logits = np.empty((len(scores), NUM_CHOICES), np.float32)
     for i in range(len(scores)):
         take, best = _leaders(scores, i)
@@ -65,7 +65,7 @@ def _logits(scores: Floats, tilts: Floats, mask: Floats, extra_deadwood: Floats)
 
 
 @kernel
-def _slopes(scores: Floats, tilts: Floats, mask: Floats, slopes: Floats) -> tuple[Floats, Floats]:
+def _slopes(slopes: Floats, scores: Floats, tilts: Floats, mask: Floats) -> tuple[Floats, Floats]:
     at_scores, at_tilts = np.zeros(scores.shape, np.float32), np.zeros(tilts.shape, np.float32)
     for i in range(len(scores)):
         take, best = _leaders(scores, i)

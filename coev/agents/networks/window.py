@@ -68,7 +68,7 @@ class WindowNetwork(Network):
 def _plane(inputs: Floats, i: int, plane: int) -> int:
     cards = 0
     for card in range(52):
-        cards |= np.int64(inputs[i, np.uint64(52 * plane + card)] > 0) << card
+        cards |= int(inputs[i, np.uint64(52 * plane + card)] > 0) << card
     return cards
 
 
@@ -99,7 +99,7 @@ def _cut_windows(inputs: Floats, windows: Floats, actions: Ints) -> None:
             own = _around(hand, suit, rank) | _around(pile, suit, rank) << _SPAN
             own |= _around(shown, suit, rank) << 2 * _SPAN
             others = high | (a + b + c - low - high) << _SUIT_SIZE | low << 2 * _SUIT_SIZE
-            phase = np.int64(offered >> card & 1) | np.int64(offered != 0) << 1
+            phase = offered >> card & 1 | (2 if offered else 0)
             bits = 1 << rank + _RANK | own << _OWN_SUIT | others << _OTHER_SUITS | phase << _OFFERED
             while bits:
                 windows[i, row, lowest(bits)] = 1

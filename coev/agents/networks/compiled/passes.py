@@ -4,6 +4,8 @@ Every table has the same columns: a span for the inputs, and then one for each l
 spans. A sample is a group of rows, such as one for each card, which share a context that joins the first layer.
 """
 
+from typing import Any
+
 import numpy as np
 
 from coev.agents.networks.compiled.lanes import LANES, each, load, store
@@ -21,6 +23,7 @@ from coev.support.compiled import kernel
 
 SPAN = np.dtype([("start", np.int64), ("stop", np.int64), ("width", np.int64), ("activation", np.int64)])
 
+_Listing = tuple[Any, Any, Floats]  # As `find_nonzeros` fills it.
 _BLOCK_ROWS = 96
 _WIDE = 128  # Inputs at least this wide are searched for zeros, which are most of a game's planes.
 _SPARSE_SHARE = 0.25
@@ -37,14 +40,14 @@ def _samples_in_a_block(group: int) -> int:
 
 
 @kernel
-def _is_sparse(block: Floats, span: Record, listing: tuple[Floats, ...]) -> bool:
+def _is_sparse(block: Floats, span: Record, listing: _Listing) -> bool:
     if span.width < _WIDE:
         return False
     return find_nonzeros(block[:, : span.width], *listing) < _SPARSE_SHARE * len(block) * span.width
 
 
 @kernel
-def _empty_listing(rows: int, width: int) -> tuple[Floats, ...]:
+def _empty_listing(rows: int, width: int) -> _Listing:
     return np.empty(rows, np.uint64), np.empty(rows * width, np.uint32), np.empty(rows * width, np.float32)
 
 

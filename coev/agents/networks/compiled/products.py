@@ -50,7 +50,7 @@ def find_nonzeros(block: Floats, ends: Ints, columns: Ints, values: Floats) -> i
             columns[found], values[found] = k, block[i, k]
             found += np.uint64(block[i, k] != 0)
         ends[i] = found
-    return np.int64(found)
+    return int(found)
 
 
 @kernel

@@ -15,9 +15,9 @@ from coev.agents.networks.compiled.products import LINEAR, RELU, TANH, TILE, tra
 from coev.support.arrays import Floats, Records
 from coev.support.threads import in_parallel, shares
 
-__all__ = ["LINEAR", "RELU", "TANH", "Layer", "run_stack"]
+__all__ = ["FEWEST_ROWS", "LINEAR", "RELU", "TANH", "Layer", "run_stack"]
 
-_FEWEST_ROWS = 64  # Fewer do not repay the laying out of the weights.
+FEWEST_ROWS = 64  # Fewer do not repay the laying out of the weights.
 _MOST_UNITS = 2048  # In all layers and the input. Torch's own products are better for more.
 _THREAD_WORK = 4_000_000  # The multiplications that repay waking a thread.
 
@@ -32,7 +32,7 @@ def run_stack(layers: Sequence[Layer], inputs: Tensor, context: Tensor | None = 
     """`inputs` is (samples, width) or (samples, group, width). `context` joins each row's first sums in its sample."""
     widths = (inputs.shape[-1], *(len(layer.weight) for layer in layers))
     suits = inputs.is_cpu and inputs.dim() in (2, 3) and inputs.stride(-1) == 1 and not inputs.requires_grad
-    if not suits or inputs.numel() < _FEWEST_ROWS * widths[0] or sum(widths) > _MOST_UNITS:
+    if not suits or inputs.numel() < FEWEST_ROWS * widths[0] or sum(widths) > _MOST_UNITS:
         return run_in_torch(layers, inputs, context)
     weights, biases, activations = zip(*layers, strict=True)
     grouped = inputs if inputs.dim() == 3 else inputs[:, None]
@@ -71,7 +71,7 @@ class _Stack(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, plan: Records, keep: bool, inputs: Tensor, context: Tensor | None, *tensors: Any) -> Tensor:
         spans, (samples, group, _) = plan.tolist(), inputs.shape
-        layers = [tensor if tensor is None else tensor.detach().numpy() for tensor in tensors]
+        layers: list[Any] = [tensor if tensor is None else tensor.detach().numpy() for tensor in tensors]
         matrices, offsets = layers[: len(layers) // 2], layers[len(layers) // 2 :]
         weights = _table(plan).numpy()
         biases = np.zeros((1, weights.shape[1]), np.float32)
