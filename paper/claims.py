@@ -1,0 +1,208 @@
+"""The centre of the paper: each published claim, their figure, ours, and a verdict."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from evidence import BASELINE, PUBLISHED, Evidence, Missing, Score, millions
+from verdicts import TOLERANCE, UNDECIDED, above, at_budget, below, even, near
+
+REPRODUCED_AGENT = "runs/study/stacked/with-deadwood_s0"
+NO_FIGURE = "no figure given"
+_FULL, _SHORT = PUBLISHED["training"]["steps"], PUBLISHED["training"]["comparison_steps"]
+
+
+class Claim(NamedTuple):
+    text: str
+    theirs: str
+    measure: str  # What our figure is.
+    find: Callable[[], Score]
+    judge: Callable[[Score], str]
+    their_steps: float = 0  # If a shorter run cannot contradict it.
+
+
+class Finding(NamedTuple):
+    claim: Claim
+    ours: str
+    basis: str
+    verdict: str
+
+
+def findings(evidence: Evidence) -> dict[str, list[Finding]]:
+    topics = {"The ceiling": _ceiling, "Random play and gin": _random_and_gin, "What helps": _factors, "Other": _other}
+    return {topic: [_judged(claim) for claim in claims(evidence)] for topic, claims in topics.items()}
+
+
+def _judged(claim: Claim) -> Finding:
+    try:
+        score = claim.find()
+    except Missing as gap:
+        return Finding(claim, str(gap), "", UNDECIDED)
+    return Finding(claim, str(score), score.basis, at_budget(claim.judge(score), score, claim.their_steps))
+
+
+def _span(ends: list[float]) -> str:
+    return f"{ends[0]:.1%} to {ends[1]:.1%}"
+
+
+def _ceiling(e: Evidence) -> Iterator[Claim]:
+    gold, search = PUBLISHED["against_gold"], PUBLISHED["search"]
+    ceiling, best = gold["best"] + gold["best_margin"], f"{gold['best']:.1%} ± {100 * gold['best_margin']:.1f}"
+    yield Claim(
+        "Hidden information sets a ceiling on trained agents",
+        best,
+        "ace against gold",
+        lambda: e.card("ace"),
+        lambda score: below(score, ceiling),
+    )
+    yield Claim(
+        "The network hardly matters",
+        _span(gold["networks"]),
+        "planes, a network on their own input, against gold",
+        lambda: e.card("planes"),
+        lambda score: near(score, *gold["networks"]),
+    )
+    for measure, cell in (
+        ("their TRPO recipe", "reproduction/trpo"),
+        ("their stacked recipe", "stacked/with-deadwood"),
+    ):
+        yield Claim(
+            f"Their best agent wins a third of hands ({measure.removeprefix('their ')})",
+            best,
+            f"{measure} against gold",
+            lambda cell=cell: e.score(cell),
+            lambda score: near(score, gold["best"]),
+            _FULL,
+        )
+    rollouts, rate = search["rollouts"][-1], search["win_rates"][-1]
+    yield Claim(
+        "Flat search with random rollouts is weak",
+        f"{rate:.1%} at {rollouts} rollouts",
+        "the same search against gold",
+        lambda: e.duel("search/flat", f"flat:rollouts={rollouts}"),
+        lambda score: near(score, rate),
+    )
+    yield Claim(
+        "So fair search is weak",
+        f"{rate:.1%} against gold",
+        "tree search with greedy rollouts against ace, a harder opponent",
+        lambda: e.duel("search/trained", f"ismcts:rollouts={rollouts}", "ace"),
+        lambda score: below(score, rate + TOLERANCE),
+    )
+    yield Claim(
+        "Their agents beat that search",
+        _span(search["beaten_by_agents"]),
+        "their stacked recipe against flat search",
+        lambda: e.duel("search/reproduced", REPRODUCED_AGENT, "flat:rollouts=60"),
+        lambda score: above(score, 0.5),
+    )
+    yield Claim(
+        "Search that sees the cards wins most hands",
+        f"about {gold['oracle']:.1%}",
+        "their flat search with the cards seen, against gold",
+        lambda: e.duel("search/oracle", f"oracle:kind=flat,rollouts={rollouts}"),
+        lambda score: above(score, 0.5),
+    )
+
+
+def _random_and_gin(e: Evidence) -> Iterator[Claim]:
+    rates, gin, hold = PUBLISHED["against_random"], PUBLISHED["gin"], "gold:hold_for_gin=true"
+    for text, rate, find in (
+        ("Plain PPO", rates["ppo"], lambda: e.score("curriculum/no-curriculum", against="random")),
+        ("PPO with the curriculum", rates["curriculum"], lambda: e.score(BASELINE, against="random")),
+        ("Gold", rates["gold"], lambda: e.duel("agents/round_robin", "gold", "random")),
+        ("Holding for gin", rates["hold_for_gin"], lambda: e.duel("agents/round_robin", hold, "random")),
+    ):
+        yield Claim(
+            f"{text} nearly always beats random play",
+            f"{rate:.1%}",
+            "hands won against random",
+            find,
+            lambda score, rate=rate: near(score, rate, tolerance=TOLERANCE / 2),
+            _FULL,
+        )
+    yield Claim(
+        "Holding for gin loses to a trained agent",
+        f"{gin['hold_against_champion']:.1%}",
+        "hands that it wins against their stacked recipe",
+        lambda: e.duel("search/reproduced", hold, REPRODUCED_AGENT),
+        lambda score: below(score, 0.5),
+    )
+    yield Claim(
+        "Gold rarely gins",
+        f"under {gin['gold_at_most']:.1%}",
+        "its gins against their stacked recipe",
+        lambda: e.duel("search/reproduced", "gold", REPRODUCED_AGENT, "gin_rate"),
+        lambda score: below(score, gin["gold_at_most"]),
+    )
+    yield Claim(
+        "Plain PPO leans toward gin, and the curriculum balances it",
+        NO_FIGURE,
+        "gins against random, without the curriculum less with it",
+        lambda: e.gain("balance/random-only", "balance/curriculum", "gin_rate", "random"),
+        above,
+        _FULL,
+    )
+    for text, measure, cell in (
+        (f"Paid {gin['bribe']} times a knock, an agent still does not gin", "their recipe", "curriculum/gin-bonus"),
+        ("An agent cannot be bribed into gin", "card features and the largest bribe", "bribe/cards-30"),
+    ):
+        yield Claim(
+            text,
+            f"under {gin['bribed_at_most']:.1%}",
+            f"gins against gold, with {measure}",
+            lambda cell=cell: e.score(cell, "gin_rate"),
+            lambda score: below(score, gin["bribed_at_most"]),
+            _FULL if cell.startswith("curriculum") else 0,
+        )
+
+
+def _factors(e: Evidence) -> Iterator[Claim]:
+    gold, gain = PUBLISHED["against_gold"], PUBLISHED["keep_best"]["gain"]
+    algorithms = f"{gold['trpo']:.1%} against {gold['ppo']:.1%} at {millions(_SHORT)} steps"
+    yield Claim("TRPO beats PPO", algorithms, "TRPO less PPO", lambda: e.gain("curriculum/trpo"), above, _SHORT)
+    yield Claim(
+        "Keep-best recovers a few points",
+        f"{100 * gain[0]:.1f} to {100 * gain[1]:.1f} points",
+        "kept less last weights, on deals that picked neither",
+        e.keep_best_gain,
+        lambda score: above(score, gain[0] / 2),
+        _FULL,
+    )
+    yield Claim(
+        "The curriculum helps",
+        NO_FIGURE,
+        "with it, less random play alone",
+        lambda: e.gain(BASELINE, "curriculum/no-curriculum"),
+        above,
+        _SHORT,
+    )
+    for text, cell, judge in (
+        ("A warm start helps", "stacked/warm-start", above),
+        ("A knock-first reward helps", "curriculum/knock-forward", above),
+        ("PFSP is even", "curriculum/pfsp", even),
+        ("A high discount hurts a little", "curriculum/high-discount", below),
+        ("Dense short-term rewards fail", "negatives/dense-rewards", lambda score: below(score, TOLERANCE)),
+        ("Imitation by DAgger fails", "negatives/dagger", below),
+        ("Learned embeddings hurt", "negatives/embedding", below),
+    ):
+        yield Claim(text, NO_FIGURE, "with it, less their recipe", lambda cell=cell: e.gain(cell), judge, _SHORT)
+
+
+def _other(e: Evidence) -> Iterator[Claim]:
+    llm, leduc = PUBLISHED["llm"], PUBLISHED["leduc"]
+    yield Claim(
+        "A live language model is strong, and too slow",
+        "{}: {}\N{EN DASH}{} against PPO, at {} to {} s a move".format(
+            llm["model"], *llm["against_ppo"], *llm["seconds_a_move"]
+        ),
+        "a far smaller model against a PPO network",
+        lambda: e.llm("win rate against tactician"),
+        lambda score: UNDECIDED,  # Our model says nothing of theirs.
+    )
+    yield Claim(
+        "The method carries over to Leduc",
+        f"{leduc['tabular']:.2f} against CFR".replace("-", "\N{MINUS SIGN}"),
+        "chips a hand against CFR, sampling its moves",
+        lambda: e.leduc("coev", "coev, sampled"),
+        lambda score: above(score, leduc["tabular"] - TOLERANCE),
+    )

@@ -1,0 +1,168 @@
+"""The committed results, as scores with intervals. Asking for one that is not there raises `Missing`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from coev.arena.evaluation import Evaluation
+from coev.roster.cards import read_cards
+from coev.support.files import read_json, read_toml
+from coev.sweep.collection import collect
+from coev.sweep.ranking import Row, rank
+from coev.sweep.results import RunResult, read_result
+from coev.sweep.statistics import mean_over_seeds
+
+PAPER = Path(__file__).parent
+GRIDS = PAPER.parent / "sweep"
+RESULTS = GRIDS / "results"
+PUBLISHED = read_toml(PAPER / "published.toml")
+EXPERIMENTS = ("reproduction", "balance", "curriculum", "stacked", "bribe", "path", "networks", "negatives", "levers")
+BASELINE = "curriculum/baseline"
+
+
+class Missing(Exception):
+    def __str__(self) -> str:
+        return f"no result for {self.args[0]}"
+
+
+class Score(NamedTuple):
+    value: float
+    low: float
+    high: float
+    basis: str  # What it rests on.
+    steps: int | None = None  # Of each run, if it comes from training.
+    style: str = "rate"  # Or "points", for a difference of rates, or "number".
+
+    def show(self, value: float) -> str:
+        text = {"rate": f"{value:.1%}", "points": f"{100 * value:+.1f}", "number": f"{value:+.3f}"}[self.style]
+        return text.replace("-", "\N{MINUS SIGN}")
+
+    @property
+    def figure(self) -> str:
+        return self.show(self.value) + " points" * (self.style == "points")
+
+    def __str__(self) -> str:
+        return f"{self.figure} ({self.show(self.low)} to {self.show(self.high)})"
+
+
+def millions(steps: float) -> str:
+    return f"{steps / 1e6:.1f}M"
+
+
+def of_grade(grade: Evaluation, metric: str = "win_rate") -> Score:
+    basis = f"{grade.games:,} {'matches' if 'match_to' in grade.rules else 'hands' if 'gin' in grade.game else 'games'}"
+    style = "rate" if metric.endswith("_rate") else "number"
+    return Score(getattr(grade, metric), *grade.intervals[metric], basis, style=style)
+
+
+class Evidence:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.cards = read_cards().games
+        self.cells: dict[str, list[RunResult]] = {}  # By "experiment/cell".
+        self.absent: list[str] = []  # Runs that a grid plans, and files that were refused.
+        for experiment in EXPERIMENTS:
+            self._gather(experiment)
+
+    def _gather(self, experiment: str) -> None:
+        found = collect(self.folder / experiment) if any((self.folder / experiment).glob("*.json")) else None
+        self.absent += [f"{experiment}/{complaint}" for complaint in found.left_out] if found else []
+        grid = read_toml(GRIDS / f"{experiment}.toml")
+        for cell in grid["cells"]:
+            name = f"{experiment}/{cell}"
+            self.cells[name] = runs = [replace(run, cell=name) for run in found.cells[cell]] if found else []
+            self.absent += [f"{name}_s{seed}" for seed in grid["seeds"] if seed not in {run.seed for run in runs}]
+
+    def runs(self, cell: str) -> list[RunResult]:
+        if len(self.cells[cell]) < 2:  # One seed gives no interval.
+            raise Missing(cell)
+        return self.cells[cell]
+
+    def _row(self, cell: str, metric: str, against: str, baseline: str | None = None) -> Row:
+        boards = rank(self.runs(cell) + (self.runs(baseline) if baseline else []), metric, baseline)
+        return next(
+            row for board in boards if board.terms.opponent == against for row in board.rows if row.cell == cell
+        )
+
+    def _basis(self, row: Row) -> tuple[str, int]:
+        run, grade = row.entries[0]
+        budget = f"{millions(run.steps)} steps" if run.steps else "imitation alone"
+        return f"{len(row.entries)} seeds, {budget}, {grade.games:,} hands each", run.steps
+
+    def score(self, cell: str, metric: str = "win_rate", against: str = "gold") -> Score:
+        row = self._row(cell, metric, against)
+        return Score(*row.mean[:3], *self._basis(row))
+
+    def gain(self, cell: str, over: str = BASELINE, metric: str = "win_rate", against: str = "gold") -> Score:
+        """The difference, paired by seed."""
+        row = self._row(cell, metric, against, over)
+        if row.pairs < 2:
+            raise Missing(f"{cell} on the seeds of {over}")
+        return Score(*row.difference[:3], *self._basis(row), style="points")
+
+    def standing(self, cells: list[str], over: str) -> list[str]:
+        """Those of `cells` whose difference stands after Holm's correction for their number."""
+        boards = rank([run for cell in (*cells, over) for run in self.cells[cell]], "win_rate", over)
+        return [row.cell for board in boards[:1] for row in board.rows if row.verdict in ("higher", "lower")]
+
+    def curve(self, cell: str) -> np.ndarray:
+        """(points, 4): the steps, and the win rate with its interval, on the selection deals."""
+        points = rank(self.runs(cell), "win_rate", None)[0].curves()[cell]["win_rate"]
+        return np.array([(steps, *estimate[:3]) for steps, estimate in points if estimate.low is not None])
+
+    def measured(self, name: str) -> dict[str, Any]:
+        if not (path := self.folder / f"{name}.json").exists():
+            raise Missing(f"{name}.json")
+        return read_json(path, "coev-measurement/1")
+
+    def grades(self, name: str) -> list[Evaluation]:
+        return [Evaluation.model_validate(grade) for grade in self.measured(name)["evaluations"]]
+
+    def duel(self, name: str, agent: str, opponent: str = "gold", metric: str = "win_rate", game: str = "gin") -> Score:
+        """From the file `name`. An agent is known by its spec, without any label."""
+        for grade in self.grades(name):
+            if (grade.game, grade.agent.split(" ")[0], grade.opponent.split(" ")[0]) == (game, agent, opponent):
+                return of_grade(grade, metric)
+        raise Missing(f"{agent} against {opponent} in {name}.json")
+
+    def card(self, agent: str, opponent: str = "gold", metric: str = "win_rate", game: str = "gin") -> Score:
+        """A shipped agent's result in the benchmark."""
+        grades = self.cards[game][agent].grades.values()
+        return of_grade(next(grade for grade in grades if grade.opponent == opponent), metric)
+
+    def budget(self, cell: str) -> str:
+        return millions(self.runs(cell)[0].steps)
+
+    def exploiter(self, target: str) -> Score:
+        if not (path := self.folder / "exploiters" / f"{target}_s0.json").exists():
+            raise Missing(f"exploiters/{target}")
+        return of_grade(read_result(path, target).benchmark_grade)
+
+    def keep_best_gain(self) -> Score:
+        runs = self.measured("keep_best")["runs"]
+        estimate = mean_over_seeds(np.array([run["kept"] - run["last"] for run in runs]))
+        steps = sorted({run["steps"] for run in runs})
+        basis = f"{len(runs)} runs of {' and '.join(map(millions, steps))} steps"
+        return Score(*estimate[:3], basis, steps[0], "points")
+
+    def leduc(self, method: str, agent: str, metric: str = "return_against_cfr") -> Score:
+        measured = self.measured(f"games/leduc_{method}")
+        grade = measured["grades"][agent][metric]
+        hands = f", {measured['episodes']:,} hands" if "episodes" in measured else ""
+        basis = f"exact; {len(grade['by_seed'])} seeds{hands}" if grade["ci95"] else "exact"
+        return Score(grade["mean"], *(grade["ci95"] or [grade["mean"]] * 2), basis, style="number")
+
+    def board_game(self, game: str, opponent: str, metric: str = "win_rate") -> Score:
+        runs = self.measured(f"games/{game}")["runs"]
+        played = [grade for run in runs for grade in (*run["result"]["eval"].values(), *run["further"])]
+        scores = [of_grade(Evaluation(**grade), metric) for grade in played if grade["opponent"] == opponent]
+        values, lows, highs = np.array([score[:3] for score in scores]).T
+        estimate = mean_over_seeds(values, np.maximum(values - lows, highs - values)).within(0, 1)
+        return Score(*estimate[:3], f"{len(scores)} seeds, {scores[0].basis} each")
+
+    def llm(self, measure: str) -> Score:
+        found = self.measured("llm/smollm2-135m")["summary"][measure]
+        unit, style = ("hands", "rate") if "rate" in measure else ("moves", "number")
+        return Score(found["value"], *found["ci95"], f"{found['of']:,} {unit} of SmolLM2-135M", style=style)

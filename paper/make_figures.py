@@ -1,0 +1,39 @@
+"""Draw every figure of the paper, as PDF and PNG, from the committed results."""
+
+import sys
+from io import BytesIO
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from evidence import PAPER, RESULTS, Evidence
+from figures import FIGURES
+
+from coev import CoevError
+from coev.support.files import write_atomically
+
+_UNDATED = {"pdf": {"CreationDate": None}, "png": {}}
+
+
+def main(
+    results: Annotated[Path, typer.Option(exists=True, file_okay=False, show_default="sweep/results")] = RESULTS,
+    out: Annotated[Path, typer.Option(file_okay=False, show_default="paper/figures")] = PAPER / "figures",
+) -> None:
+    evidence = Evidence(results)
+    out.mkdir(parents=True, exist_ok=True)
+    for name, draw in FIGURES.items():
+        figure = draw(evidence)
+        for kind, metadata in _UNDATED.items():
+            figure.savefig(content := BytesIO(), format=kind, metadata=metadata)
+            write_atomically(out / f"{name}.{kind}", content.getvalue())
+    print(f"{len(FIGURES)} figures in {out}")
+    if evidence.absent:
+        print(f"No result for {', '.join(evidence.absent)}")
+
+
+if __name__ == "__main__":
+    try:
+        typer.run(main)
+    except CoevError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)

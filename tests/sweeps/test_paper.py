@@ -1,0 +1,92 @@
+"""The paper, built as users build it, from the committed results and from fewer."""
+
+import json
+import re
+import runpy
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from coev.sweep.grid import read_grid
+from coev.sweep.results import mismatch, read_result
+
+pytest.importorskip("matplotlib")
+pytestmark = pytest.mark.slow
+ROOT = Path(__file__).parents[2]
+RESULTS = ROOT / "sweep" / "results"
+
+
+@pytest.fixture
+def make(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "paper")
+
+    def run(script, *words):
+        monkeypatch.setattr(sys, "argv", [script, *map(str, words)])
+        with pytest.raises(SystemExit, match="0"):
+            runpy.run_path(str(ROOT / "paper" / script), run_name="__main__")
+
+    return run
+
+
+def without_pictures(page):
+    return re.sub(r'src="data:[^"]*"', "", page.read_text())
+
+
+def test_the_committed_page_is_that_of_the_committed_results_and_works_offline(make, chromium, tmp_path):
+    make("make_report_html.py", "--out", tmp_path / "report.html")
+    assert without_pictures(tmp_path / "report.html") == without_pictures(ROOT / "paper" / "report.html")
+
+    page, events = chromium.new_page(viewport={"width": 380, "height": 700}), []
+    page.on("request", lambda request: events.append(request.url))
+    page.on("pageerror", lambda error: events.append(error.message))
+    page.goto((tmp_path / "report.html").as_uri())
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+    page.get_by_label("Experiment").select_option("levers")
+    page.get_by_label("Search", exact=True).fill("BELIEF")
+    assert page.locator("#runs tbody tr").count() == 3
+    page.get_by_role("button", name="levers/belief_s1").click()
+    result = json.loads((RESULTS / "levers" / "belief_s1.json").read_text())
+    assert f"{result['eval']['gold']['win_rate']:.1%}" in page.locator(".chosen").text_content()
+    assert page.locator("#curve circle").count() == len(result["curve"])
+    assert events == [(tmp_path / "report.html").as_uri()]
+
+
+def test_missing_and_damaged_results_are_named(make, tmp_path, capsys):
+    shutil.copytree(RESULTS / "levers", tmp_path / "results" / "levers")
+    (tmp_path / "results" / "levers" / "pfsp_s0.json").write_text("{")
+    make("make_figures.py", "--results", tmp_path / "results", "--out", tmp_path / "figures")
+    assert "levers/pfsp_s0.json: not valid JSON" in capsys.readouterr().out
+    assert sorted(path.name for path in (tmp_path / "figures").iterdir()) == sorted(
+        path.name for path in (ROOT / "paper" / "figures").iterdir()
+    )
+    make("make_report_html.py", "--results", tmp_path / "results", "--out", tmp_path / "report.html")
+    text = without_pictures(tmp_path / "report.html")
+    assert re.search(r"TRPO beats PPO.*\n<td>no result for curriculum/trpo.*\n.*undecided", text)
+    assert "[no result for search/ismcts.json]" in text
+
+
+def test_verdicts_read_the_interval_and_respect_the_budget(make):
+    from evidence import Score
+    from verdicts import CONTRADICTED, REPRODUCED, UNDECIDED, above, at_budget, even, near
+
+    def score(low, high):
+        return Score((low + high) / 2, low, high, "", steps=100)
+
+    assert [above(score(*ends)) for ends in ((0.1, 2), (-0.1, 2), (-2, -0.1))] == [REPRODUCED, UNDECIDED, CONTRADICTED]
+    close = [near(score(*ends), 0.3) for ends in ((0.29, 0.33), (0.1, 0.5), (0.33, 0.35))]
+    assert close == [REPRODUCED, UNDECIDED, CONTRADICTED]
+    level = [even(score(*ends)) for ends in ((-0.01, 0.01), (-0.05, 0.05), (0.03, 0.05))]
+    assert level == [REPRODUCED, UNDECIDED, CONTRADICTED]
+    assert [at_budget(CONTRADICTED, score(0, 1), theirs) for theirs in (100, 101)] == [CONTRADICTED, UNDECIDED]
+
+
+@pytest.mark.parametrize("grid", sorted(path.stem for path in (ROOT / "sweep").glob("*.toml")))
+def test_committed_results_are_those_of_their_grid(grid):
+    cells = {cell.name: cell.config for cell in read_grid(ROOT / "sweep" / f"{grid}.toml", {}).cells}
+    assert cells
+    for file in (RESULTS / grid).glob("*.json"):
+        cell = file.stem.rpartition("_s")[0]
+        assert mismatch(read_result(file, cell).config, cells[cell].model_dump(mode="json")) is None
