@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from coev.support.settings import AnyCase, Count, Settings, added_field, overlay
+from coev.support.settings import AnyCase, Count, Settings, overlay
 
 ATTENTION_HEADS = 4
 PLANE_KINDS = ("conv", "deepsets", "attention", "window")
@@ -37,8 +37,6 @@ class Architecture(Settings):
     features: Annotated[Literal["cards", "observation"], AnyCase] = "observation"
     belief: bool = False
     """Add what the learned belief says of the rival's hand to the features."""
-    match_score: bool = added_field(False)
-    """Add the points that each seat needs for the match to the card features."""
     hidden: Widths = (256, 128)
     """The width of each layer. An LSTM's last is its memory."""
     activation: Annotated[Literal["relu", "tanh"], AnyCase] = "tanh"
@@ -64,8 +62,6 @@ class Architecture(Settings):
     def _can_work(self) -> Self:
         if self.kind == "scorer" and self.features != "cards":
             raise ValueError('the card scorer needs features = "cards"; for the planes, set kind = "mlp"')
-        if self.match_score and self.features != "cards":
-            raise ValueError('match_score joins the card features, so it needs features = "cards"')
         if self.kind in PLANE_KINDS and self.features != "observation":
             raise ValueError(f'{self.kind} reads the planes, so it needs features = "observation"')
         if self.shared and self.kind in ("scorer", "lstm", "window", "lines"):

@@ -58,25 +58,19 @@ class ObservationEncoder(Encoder):
 class CardEncoder(Encoder):
     """Hand-structure features for each card that could be shed."""
 
-    def __init__(self, belief: Belief | None, match_score: bool) -> None:
+    def __init__(self, belief: Belief | None) -> None:
         super().__init__(features.VERSION, belief)
-        if match_score:
-            self.version = f"{self.version}+score {features.SCORE_VERSION}"
-        self._match_score = match_score
-        self.size = features.feature_count(bool(belief)) + features.SCORE_SIZE * match_score
+        self.size = features.feature_count(bool(belief))
         self.num_choices = features.NUM_CHOICES
 
     def encode(self, view: View) -> Encoded:
         gin, chances = cast(GinView, view), self._belief.probabilities(view) if self._belief else None
-        needs = gin.needs() if self._match_score else None
-        return Encoded(*features.card_features(gin.sights, gin.rules, chances, needs))
+        return Encoded(*features.card_features(gin.sights, gin.rules, chances))
 
 
 def make_encoder(architecture: Architecture, game: Game) -> Encoder:
     belief = load_belief(game) if architecture.belief else None
-    if architecture.features == "cards":
-        return CardEncoder(belief, architecture.match_score)
-    return ObservationEncoder(game, belief)
+    return CardEncoder(belief) if architecture.features == "cards" else ObservationEncoder(game, belief)
 
 
 def input_shape(architecture: Architecture, game: Game, embedding: tuple[int, ...] = ()) -> Shape:

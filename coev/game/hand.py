@@ -57,7 +57,6 @@ class Hand:
         self.pile = [] if self._state["top"] == NO_CARD else [int(self._state["top"])]  # From the bottom up.
         self.moves: list[Move] = []
         self.settled: SettledHand | None = None
-        self.needs: list[int] | None = None
 
     @classmethod
     def secret(cls, game: GinRummy) -> "Hand":
@@ -75,12 +74,6 @@ class Hand:
     def mover(self) -> int | None:
         return None if self._state["mover"] == OVER else int(self._state["mover"])
 
-    def at_score(self, needs: list[int] | None) -> "Hand":
-        """Make it part of a match in which the seats lack these points. Agents may play by that."""
-        self.needs = needs
-        self._batch.needs = None if needs is None else np.array([needs])
-        return self
-
     def view(self, seat: int) -> GinView:
         return self._batch.view(_ROW, np.array([seat]))
 
@@ -90,7 +83,7 @@ class Hand:
         if hasattr(agent, "on_reply"):
             agent.on_reply = replies.append
         draft = _Draft(self.game, self.game.compiled_rules, 1)
-        draft.hands[:], draft.needs = self._batch.hands, self._batch.needs
+        draft.hands[:] = self._batch.hands
         take_turn(agent, draft, _ROW)
         if not replies:
             return Decision(draft.action)

@@ -25,16 +25,12 @@ class Table:
         self._ladder = ladder
         self._seats = [replace(seat, agent=seat.agent.fork()) if seat else None for seat in seats]
         self.watched = seats[PLAYER] is not None
+        self.hand = Hand.secret(ladder.game) if seed is None else Hand(ladder.game, seed)
         self._sheet: list[Json] = []
         self._scores = [0, 0]  # Points in a match; otherwise hands won.
-        self.hand = (Hand.secret(ladder.game) if seed is None else Hand(ladder.game, seed)).at_score(self._needs)
         self._step = 0  # Counts changes. A request names the step that it answers, so it cannot land twice or late.
         self._thinking: asyncio.Task[None] | None = None
         self._failure: str | None = None
-
-    @property
-    def _needs(self) -> list[int] | None:
-        return [self._ladder.match_to - score for score in self._scores] if self._ladder.match_to else None
 
     @property
     def _winner(self) -> int | None:
@@ -74,7 +70,7 @@ class Table:
         self._expect(step)
         if self.finished or not self.hand.settled:
             raise OutOfTurnError("the match is over" if self.finished else "the hand is not over")
-        self.hand = self.hand.following().at_score(self._needs)
+        self.hand = self.hand.following()
         self._step += 1
 
     def advice(self) -> Json:

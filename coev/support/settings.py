@@ -33,11 +33,6 @@ NonNegative = Annotated[Number, Field(ge=0)]
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 
 
-def added_field(default: Any) -> Any:
-    """A field newer than a stored format. It is left out at its default, so that stored configs stay the same."""
-    return Field(default, exclude_if=lambda value: value == default)
-
-
 class Settings(BaseModel):
     """Immutable. Field names may come in any letter case; an unknown one is an error."""
 

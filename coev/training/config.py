@@ -179,10 +179,6 @@ class CoevConfig(Settings):
             for name in GIN_ONLY:
                 if getattr(self.reward, name) != getattr(Reward(), name):
                     raise ValueError(f"reward.{name} is for the games gin and gin-standard, not {self.game}")
-        if self.reward.match_to and (self.env_fn or split_spec(self.game)[0].lower() != "gin-standard"):
-            raise ValueError(f"reward.match_to is for gin-standard, the one game with matches, not {self.game}")
-        if self.reward.match_to and not self.network.match_score:
-            raise ValueError("reward.match_to pays by the score, so the learner must see it; set network.match_score")
         if self.seed_models and not any(stage.opponents.get("pool") for stage in self.curriculum.stages):
             raise ValueError("seed_models join the pool, but no stage of the curriculum plays the pool")
         return self

@@ -4,14 +4,13 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal, cast
 
 import numpy as np
-from pydantic import Field, WrapValidator
+from pydantic import WrapValidator
 
 from coev.envs.base import DRAW, LOSS, OVER, WIN, Batch
 from coev.envs.gin_rummy.batch import GinBatch
-from coev.support.arrays import Floats, Ints, Seeds
+from coev.support.arrays import Floats, Ints
 from coev.support.errors import CoevError
-from coev.support.settings import AnyCase, Count, NonNegative, Number, Positive, Settings, added_field
-from coev.training.stakes import draw_needs, worth
+from coev.support.settings import AnyCase, NonNegative, Number, Positive, Settings
 
 
 def _one_message(value: Any, validate: Callable[[Any], Any]) -> Any:
@@ -40,8 +39,6 @@ class Reward(Settings):
     """Paid for each point by which deadwood falls. This changes which play is best."""
     shaping: NonNegative = 0.0
     """The weight of a potential, -deadwood, that is 0 at the end. This does not (Ng et al., 1999)."""
-    match_to: Annotated[Count, Field(le=500)] | None = added_field(None)
-    """Start most hands at a random score in a match to so many points, and pay points at their worth there."""
 
 
 class Paymaster:
@@ -64,14 +61,6 @@ class Paymaster:
         self._paid: Floats = np.zeros(len(seats))
         self._deadwood = np.zeros(len(seats))
         self._follows_deadwood = bool(reward.deadwood or reward.shaping)
-        self._needs = np.zeros((len(seats), 2), np.int64)
-        if reward.match_to:
-            cast(GinBatch, batch).needs = self._needs
-
-    def set_stakes(self, rows: Ints, keys: Seeds) -> None:
-        """Call before anyone moves."""
-        if self._reward.match_to:
-            self._needs[rows] = draw_needs(keys, self._reward.match_to)
 
     def open_accounts(self, rows: Ints) -> None:
         """Call at the learner's first turn. What the game paid before it comes with the first step."""
@@ -82,9 +71,6 @@ class Paymaster:
     def pay(self) -> Floats:
         reward, batch = self._reward, self._batch
         returns = batch.returns[self._rows, self._seats]
-        if reward.match_to:
-            mine, theirs = self._needs[self._rows, self._seats], self._needs[self._rows, 1 - self._seats]
-            returns = worth(returns, mine, theirs, reward.match_to)
         rewards = reward.scale * (returns - self._paid)
         self._paid = returns
         ended = (batch.mover == OVER) & ~batch.cut_short(self._rows, self._seats)

@@ -98,9 +98,10 @@ class CurriculumVecEnv(VecEnv):
             self.deals += len(waiting)
             self.seats[waiting] = deals % self._game.num_seats
             self._seat_opponents(waiting)
-            keys = choice_keys(Stream.TRAINING, self._stream_seed, deals)
-            self.batch.reset(waiting, deal_seeds(Stream.TRAINING, self._stream_seed, deals), keys)
-            self._paymaster.set_stakes(waiting, keys)
+            seed = self._stream_seed
+            self.batch.reset(
+                waiting, deal_seeds(Stream.TRAINING, seed, deals), choice_keys(Stream.TRAINING, seed, deals)
+            )
             self._let_opponents_move(waiting)
             waiting = waiting[self.batch.mover[waiting] == OVER]
             self.games_without_a_move += len(waiting)

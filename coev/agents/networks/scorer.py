@@ -7,7 +7,7 @@ from coev.agents.architecture import Architecture
 from coev.agents.networks.base import HIDDEN_GAIN, POLICY_GAIN, VALUE_GAIN, Network, Shape, layers
 from coev.agents.networks.compiled.stack import LINEAR, RELU, TANH, Layer, run_stack
 from coev.agents.networks.scorer_logits import NUM_TILTS, ScorerLogits
-from coev.envs.gin_rummy.features import CANDIDATES, EXTRA_DEADWOOD, SCORE_SIZE, TABLE_SIZE
+from coev.envs.gin_rummy.features import CANDIDATES, EXTRA_DEADWOOD, TABLE_SIZE
 
 
 class CardScorer(Network):
@@ -23,9 +23,8 @@ class CardScorer(Network):
     def __init__(self, architecture: Architecture, shape: Shape) -> None:
         super().__init__(architecture, shape)
         hidden, activation = architecture.hidden, architecture.activation
-        self._table_size = TABLE_SIZE + SCORE_SIZE * architecture.match_score
-        self._row_size = (shape.features - self._table_size) // CANDIDATES
-        self._summary_size = self._table_size + 2 * self._row_size
+        self._row_size = (shape.features - TABLE_SIZE) // CANDIDATES
+        self._summary_size = TABLE_SIZE + 2 * self._row_size
         self.rows = torch.nn.Linear(self._row_size, hidden[0], bias=False)
         torch.nn.init.orthogonal_(self.rows.weight, HIDDEN_GAIN)
         self.context = layers([self._summary_size, hidden[0], hidden[0] + NUM_TILTS], activation, POLICY_GAIN)
@@ -36,7 +35,7 @@ class CardScorer(Network):
 
     def logits(self, inputs: Tensor) -> Tensor:
         context, tilts = self.context(inputs[:, : self._summary_size]).split([self.rows.out_features, NUM_TILTS], dim=1)
-        rows = inputs[:, self._table_size : self.shape.features].unflatten(1, (CANDIDATES, -1))
+        rows = inputs[:, TABLE_SIZE : self.shape.features].unflatten(1, (CANDIDATES, -1))
         first = Layer(self.rows.weight, None, RELU if self.architecture.activation == "relu" else TANH)
         scores = run_stack([first, *self.trunk.described(), Layer(self.head, None, LINEAR)], rows, context)
         return ScorerLogits.apply(scores, tilts, rows[:, :, EXTRA_DEADWOOD], self._mask(inputs))

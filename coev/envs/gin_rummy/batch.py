@@ -21,7 +21,7 @@ class OpenView(GinView):
     """A view with copies of the whole hands: the rival's cards and the order of the stock."""
 
     def __init__(self, view: GinView, hands: Records) -> None:
-        super().__init__(view.game, view.rules, view.rows, view.sights, view.needs_by_seat)
+        super().__init__(view.game, view.rules, view.rows, view.sights)
         self.hands = hands
 
 
@@ -37,7 +37,6 @@ class GinBatch(Batch):
         self.outcomes = self.hands["outcomes"]
         self.traces = self.hands["trace"]
         self.truncated = np.zeros(size, bool)
-        self.needs: Ints | None = None  # (games, seats), kept by whoever plays these hands as part of a match.
 
     def reset(self, rows: Ints, seeds: Seeds, keys: Seeds) -> None:
         self.hands["key"][rows] = keys
@@ -65,7 +64,7 @@ class GinBatch(Batch):
     def view(self, rows: Ints, seats: Ints | None = None) -> GinView:
         sights = np.empty(len(rows), SIGHT)
         _look_rows(self.hands, rows, self.mover[rows] if seats is None else seats.astype(np.int8), sights)
-        return GinView(self.game, self.rules, rows, sights, None if self.needs is None else self.needs[rows])
+        return GinView(self.game, self.rules, rows, sights)
 
     def open_view(self, rows: Ints) -> OpenView:
         return OpenView(self.view(rows), self.hands[rows])

@@ -38,7 +38,6 @@ HAND_SIZE = 20  # Of `hand_features`.
 ROW_SIZE = 2 + HAND_SIZE + 10
 EXTRA_DEADWOOD = 0  # Where a row says how much more deadwood it keeps than the best row, in fives.
 BELIEF_SIZE = 5  # Added to each row by a belief.
-SCORE_VERSION, SCORE_SIZE = 1, 9  # Of `score_features`, which come before all the rest.
 # The network chooses among these: discard each candidate, knock with each, then PLAIN_ACTIONS.
 PLAIN_ACTIONS = (DRAW_STOCK, TAKE_DISCARD, DECLARE_DEAD, GIN)
 NUM_CHOICES = 2 * CANDIDATES + len(PLAIN_ACTIONS)
@@ -50,30 +49,17 @@ def feature_count(believing: bool) -> int:
     return TABLE_SIZE + CANDIDATES * (ROW_SIZE + BELIEF_SIZE * believing)
 
 
-def score_features(needs: Ints) -> Floats:
-    """`needs` is (rows, 2): the points that this seat and its rival lack. Outside a match all are zero."""
-    in_match = needs > 0
-    nearness = [in_match * np.maximum(1 - needs / reach, 0) * 2 for reach in (100, 50, 25, 10)]
-    return np.hstack([in_match[:, :1], *nearness])
-
-
-def card_features(
-    sights: Records, rules: Records, chances: Floats | None = None, needs: Ints | None = None
-) -> tuple[Floats, Ints]:
+def card_features(sights: Records, rules: Records, chances: Floats | None = None) -> tuple[Floats, Ints]:
     """The features followed by the mask over choices, and the action that each choice stands for.
 
     `chances` is a belief: how likely the rival is to hold each card, (rows, 52).
     """
-    first = 0 if needs is None else SCORE_SIZE
-    inputs = np.empty((len(sights), first + feature_count(chances is not None) + NUM_CHOICES), np.float32)
-    if needs is not None:
-        inputs[:, :first] = score_features(needs)
+    inputs = np.empty((len(sights), feature_count(chances is not None) + NUM_CHOICES), np.float32)
     actions = np.empty((len(sights), NUM_CHOICES), np.int8)
     believed = _NO_BELIEF if chances is None else chances
 
     def describe(part: slice) -> None:
-        outlooks = np.empty(CANDIDATES, OUTLOOK)
-        _describe_all(sights[part], rules, believed[part], outlooks, first, inputs[part], actions[part])
+        _describe_all(sights[part], rules, believed[part], np.empty(CANDIDATES, OUTLOOK), inputs[part], actions[part])
 
     in_parallel(describe, shares(len(sights), 48))
     return inputs, actions
@@ -81,11 +67,11 @@ def card_features(
 
 @kernel
 def _describe_all(
-    sights: Records, rules: Records, chances: Floats, outlooks: Records, first: int, inputs: Floats, actions: Ints
+    sights: Records, rules: Records, chances: Floats, outlooks: Records, inputs: Floats, actions: Ints
 ) -> None:
     knock_limit, believing = rules[0].knock_limit, len(chances) > 0
     row_size = ROW_SIZE + BELIEF_SIZE * believing
-    mask = first + TABLE_SIZE + CANDIDATES * row_size
+    mask = TABLE_SIZE + CANDIDATES * row_size
     priority = np.empty(CANDIDATES)
     for i, sight in enumerate(sights):
         offered = NO_CARD if sight.phase == SHEDDING else sight.top
@@ -100,12 +86,12 @@ def _describe_all(
             # no pooling finds the state of the hand in the leading rows. The last term breaks ties.
             priority[k] = -1 if card == offered else outlook.expected + outlook.deadwood * 0.25 + k * 1e-6
 
-        put(inputs, i, first, _table_features(sight))
+        put(inputs, i, 0, _table_features(sight))
         for k in range(CANDIDATES):
             outlook, slot = outlooks[k], 0
             for other in range(CANDIDATES):
                 slot += priority[other] < priority[k]
-            card, start = lowest(eleven ^ outlook.kept), first + TABLE_SIZE + slot * row_size
+            card, start = lowest(eleven ^ outlook.kept), TABLE_SIZE + slot * row_size
             behind = (min(outlook.deadwood - least, 20) * 0.2, min(outlook.expected - least_expected, 15.0) * 0.35)
             put(inputs, i, start, behind + hand_features(sight, outlook, knock_limit) + _shed_features(sight, card))
             if believing:

@@ -26,7 +26,7 @@ class MatchBatch(Batch):
         self._seeds = np.zeros(size, np.uint64)
         self._hands_played = np.zeros(size, np.int64)
         self._totals: dict[str, Floats] = {}
-        self._needs = table.needs = np.zeros((size, 2), np.int64)
+        self.scores = np.zeros((size, 2))
         self.mover = table.mover
         self.moves = np.zeros(size, np.int64)
         self.returns = np.zeros((size, 2))
@@ -34,16 +34,11 @@ class MatchBatch(Batch):
         self.truncated = np.zeros(size, bool)
         self.traces = np.zeros(size, np.uint64)
 
-    @property
-    def scores(self) -> Ints:
-        return self._target - self._needs
-
     def reset(self, rows: Ints, seeds: Seeds, keys: Seeds) -> None:
         self._seeds[rows] = seeds
-        counters = (self._hands_played, self.moves, self.returns, self.outcomes, self.traces)
+        counters = (self._hands_played, self.scores, self.moves, self.returns, self.outcomes, self.traces)
         for counter in (*counters, self.truncated, *self._totals.values()):
             counter[rows] = 0
-        self._needs[rows] = self._target
         self._table.reset(rows, draws(seeds, 0), keys)
 
     def step(self, rows: Ints, actions: Ints) -> None:
@@ -52,7 +47,7 @@ class MatchBatch(Batch):
         ended = rows[self.mover[rows] == OVER]
         if len(ended):
             self._score(ended)
-            won = self._needs[ended] <= 0
+            won = self.scores[ended] >= self._target
             decided = won.any(axis=1)
             self.outcomes[ended[decided]] = np.where(won[decided], WIN, LOSS)
             self.truncated[ended] = ~decided & (self._hands_played[ended] >= MAX_HANDS)
@@ -71,13 +66,13 @@ class MatchBatch(Batch):
     def _score(self, rows: Ints) -> None:
         points = self._table.returns[rows]
         self.returns[rows] += points
-        self._needs[rows] -= np.maximum(points, 0).astype(np.int64)
+        self.scores[rows] += np.maximum(points, 0)
         self.traces[rows] = draws(self.traces[rows] ^ self._table.traces[rows], 0)
         self._hands_played[rows] += 1
         for seat in range(2):
             for name, tally in self._table.tallies(rows, np.full(len(rows), seat)).items():
                 if name not in self._totals:
-                    self._totals[name] = np.zeros_like(self.returns)
+                    self._totals[name] = np.zeros_like(self.scores)
                 self._totals[name][rows, seat] += tally
 
     def _deal_next(self, rows: Ints) -> None:

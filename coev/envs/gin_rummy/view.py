@@ -14,21 +14,10 @@ NUM_PLANES = 4
 
 
 class GinView(View):
-    """In a match, `needs_by_seat` is (rows, seats): the points that each seat lacks."""
-
-    def __init__(
-        self, game: Game, rules: Records, rows: Ints, sights: Records, needs_by_seat: Ints | None = None
-    ) -> None:
+    def __init__(self, game: Game, rules: Records, rows: Ints, sights: Records) -> None:
         super().__init__(game, rows, sights["seat"], sights["key"], sights["moves"])
         self.rules = rules
         self.sights = sights
-        self.needs_by_seat = needs_by_seat
-
-    def needs(self) -> Ints:
-        """(rows, 2): the points that this seat and its rival lack for the match, or zeros outside one."""
-        if self.needs_by_seat is None:
-            return np.zeros((len(self), 2), np.int64)
-        return np.where(self.seats[:, None] == 0, self.needs_by_seat, self.needs_by_seat[:, ::-1])
 
     def mask(self) -> Bools:
         return _masks(self.sights)
