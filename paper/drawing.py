@@ -1,6 +1,7 @@
 """The one style of the figures, and the marks that they share."""
 
 from collections.abc import Callable, Mapping
+from textwrap import fill
 
 import matplotlib
 from evidence import Missing, Score
@@ -40,7 +41,7 @@ def as_rates(axis: matplotlib.axis.Axis, style: str = "rate") -> None:
     if style == "rate":
         axis.set_major_formatter(PercentFormatter(1))
     elif style == "points":
-        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:+g}".replace("-", "\N{MINUS SIGN}")))
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:g}".replace("-", "\N{MINUS SIGN}")))
 
 
 def dots(axes: Axes, rows: Mapping[str, Finder], label: str, colours: Mapping[str, str] | None = None) -> list[Score]:
@@ -91,6 +92,5 @@ def mark(axes: Axes, x: float, text: str = "", colour: str = GREY) -> None:
 
 def footnote(figure: Figure, scores: list[Score]) -> None:
     """Says what the scores rest on."""
-    bases = list(dict.fromkeys(score.basis for score in scores))
-    lines = ["; ".join(bases[start : start + 2]) for start in range(0, len(bases), 2)]
-    figure.supxlabel("95% intervals. " + ";\n".join(lines), size=8.5, color=GREY)
+    bases = "; ".join(dict.fromkeys(score.basis for score in scores))
+    figure.supxlabel(fill(f"95% intervals. {bases}", 125), size=8.5, color=GREY)

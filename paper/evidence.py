@@ -151,7 +151,7 @@ class Evidence:
         measured = self.measured(f"games/leduc_{method}")
         grade = measured["grades"][agent][metric]
         hands = f", {measured['episodes']:,} hands" if "episodes" in measured else ""
-        basis = f"exact; {len(grade['by_seed'])} seeds{hands}" if grade["ci95"] else "exact"
+        basis = f"{len(grade['by_seed'])} seeds{hands}, graded exactly" if grade["ci95"] else "exact"
         return Score(grade["mean"], *(grade["ci95"] or [grade["mean"]] * 2), basis, style="number")
 
     def board_game(self, game: str, opponent: str, metric: str = "win_rate") -> Score:

@@ -59,7 +59,7 @@ def path(e: Evidence) -> Figure:
 
 
 def reproduction(e: Evidence) -> Figure:
-    figure, (axes,) = sheet(3.6)
+    figure, (axes,) = sheet(4.3)
     scores = []
     for name, cell, colour in (
         ("PPO", "reproduction/ppo", BLUE),
@@ -73,12 +73,12 @@ def reproduction(e: Evidence) -> Figure:
             axes.plot([], [], " ", label=f"{name}: {gap}")
             continue
         scores.append(e.score(cell))
-        axes.plot(steps / 1e6, rate, color=colour, label=f"{name}: {scores[-1]} on the final deals")
+        axes.plot(steps / 1e6, rate, color=colour, label=f"{name}: {scores[-1].figure} in the end")
         axes.fill_between(steps / 1e6, low, high, color=colour, alpha=0.15, linewidth=0)
     axes.axhline(BEST, color=ORANGE, linestyle="--", linewidth=1, label=f"Published best, {BEST:.1%}")
     axes.set(xlabel="Millions of steps", ylabel=f"{WON},\non the selection deals", ylim=(0, None), xlim=(0, None))
     as_rates(axes.yaxis)
-    axes.legend(loc="lower right", fontsize=9)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, fontsize=9)
     footnote(figure, scores)
     return figure
 
