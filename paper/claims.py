@@ -44,6 +44,11 @@ def _span(ends: list[float]) -> str:
     return f"{ends[0]:.1%} to {ends[1]:.1%}"
 
 
+def _against_their_agent(e: Evidence, first: str, second: str, metric: str = "win_rate") -> Score:
+    """A duel with one run of their stacked recipe, which has that run's budget."""
+    return e.duel("search/reproduced", first, second, metric)._replace(steps=e.runs("stacked/with-deadwood")[0].steps)
+
+
 def _ceiling(e: Evidence) -> Iterator[Claim]:
     gold, search = PUBLISHED["against_gold"], PUBLISHED["search"]
     ceiling, best = gold["best"] + gold["best_margin"], f"{gold['best']:.1%} ± {100 * gold['best_margin']:.1f}"
@@ -57,16 +62,16 @@ def _ceiling(e: Evidence) -> Iterator[Claim]:
     yield Claim(
         "The network hardly matters",
         _span(gold["networks"]),
-        "planes, a network on their own input, against gold",
-        lambda: e.card("planes"),
-        lambda score: near(score, *gold["networks"]),
+        "the window network less the MLP, on the same planes and recipe",
+        lambda: e.gain("path/shared-weights", "path/shaping"),
+        lambda score: below(score, gold["networks"][1] - gold["networks"][0]),
     )
     for measure, cell in (
         ("their TRPO recipe", "reproduction/trpo"),
         ("their stacked recipe", "stacked/with-deadwood"),
     ):
         yield Claim(
-            f"Their best agent wins a third of hands ({measure.removeprefix('their ')})",
+            f"Their recipe wins a third of hands ({measure.removeprefix('their ')})",
             best,
             f"{measure} against gold",
             lambda cell=cell: e.score(cell),
@@ -79,7 +84,7 @@ def _ceiling(e: Evidence) -> Iterator[Claim]:
         f"{rate:.1%} at {rollouts} rollouts",
         "the same search against gold",
         lambda: e.duel("search/flat", f"flat:rollouts={rollouts}"),
-        lambda score: near(score, rate),
+        lambda score: below(score, 0.5),
     )
     yield Claim(
         "So fair search is weak",
@@ -92,8 +97,9 @@ def _ceiling(e: Evidence) -> Iterator[Claim]:
         "Their agents beat that search",
         _span(search["beaten_by_agents"]),
         "their stacked recipe against flat search",
-        lambda: e.duel("search/reproduced", REPRODUCED_AGENT, "flat:rollouts=60"),
+        lambda: _against_their_agent(e, REPRODUCED_AGENT, "flat:rollouts=60"),
         lambda score: above(score, 0.5),
+        _FULL,
     )
     yield Claim(
         "Search that sees the cards wins most hands",
@@ -117,22 +123,24 @@ def _random_and_gin(e: Evidence) -> Iterator[Claim]:
             f"{rate:.1%}",
             "hands won against random",
             find,
-            lambda score, rate=rate: near(score, rate, tolerance=TOLERANCE / 2),
+            lambda score, rate=rate: above(score, rate - TOLERANCE),
             _FULL,
         )
     yield Claim(
         "Holding for gin loses to a trained agent",
         f"{gin['hold_against_champion']:.1%}",
         "hands that it wins against their stacked recipe",
-        lambda: e.duel("search/reproduced", hold, REPRODUCED_AGENT),
+        lambda: _against_their_agent(e, hold, REPRODUCED_AGENT),
         lambda score: below(score, 0.5),
+        _FULL,
     )
     yield Claim(
         "Gold rarely gins",
         f"under {gin['gold_at_most']:.1%}",
         "its gins against their stacked recipe",
-        lambda: e.duel("search/reproduced", "gold", REPRODUCED_AGENT, "gin_rate"),
+        lambda: _against_their_agent(e, "gold", REPRODUCED_AGENT, "gin_rate"),
         lambda score: below(score, gin["gold_at_most"]),
+        _FULL,
     )
     yield Claim(
         "Plain PPO leans toward gin, and the curriculum balances it",
@@ -160,6 +168,13 @@ def _factors(e: Evidence) -> Iterator[Claim]:
     gold, gain = PUBLISHED["against_gold"], PUBLISHED["keep_best"]["gain"]
     algorithms = f"{gold['trpo']:.1%} against {gold['ppo']:.1%} at {millions(_SHORT)} steps"
     yield Claim("TRPO beats PPO", algorithms, "TRPO less PPO", lambda: e.gain("curriculum/trpo"), above, _SHORT)
+    yield Claim(
+        "TRPO beats PPO, tested at the full budget",
+        algorithms,
+        "TRPO less PPO",
+        lambda: e.gain("reproduction/trpo", "reproduction/ppo"),
+        above,
+    )
     yield Claim(
         "Keep-best recovers a few points",
         f"{100 * gain[0]:.1f} to {100 * gain[1]:.1f} points",

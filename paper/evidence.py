@@ -1,5 +1,6 @@
 """The committed results, as scores with intervals. Asking for one that is not there raises `Missing`."""
 
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coev.arena.evaluation import Evaluation
-from coev.roster.cards import read_cards
+from coev.roster.cards import Card, read_cards
 from coev.support.files import read_json, read_toml
 from coev.sweep.collection import collect
 from coev.sweep.ranking import Row, rank
@@ -100,7 +101,8 @@ class Evidence:
         row = self._row(cell, metric, against, over)
         if row.pairs < 2:
             raise Missing(f"{cell} on the seeds of {over}")
-        return Score(*row.difference[:3], *self._basis(row), style="points")
+        basis, steps = self._basis(row)
+        return Score(*row.difference[:3], basis, steps or self.runs(over)[0].steps, "points")
 
     def standing(self, cells: list[str], over: str) -> list[str]:
         """Those of `cells` whose difference stands after Holm's correction for their number."""
@@ -129,8 +131,16 @@ class Evidence:
 
     def card(self, agent: str, opponent: str = "gold", metric: str = "win_rate", game: str = "gin") -> Score:
         """A shipped agent's result in the benchmark."""
-        grades = self.cards[game][agent].grades.values()
+        grades = self._card(agent, game).grades.values()
         return of_grade(next(grade for grade in grades if grade.opponent == opponent), metric)
+
+    def core_minutes(self, agent: str) -> str:
+        return f"{self._card(agent, 'gin').training.core_minutes:.1f}"
+
+    def _card(self, agent: str, game: str) -> Card:
+        if agent not in self.cards[game]:
+            raise Missing(f"the card of {agent}")
+        return self.cards[game][agent]
 
     def budget(self, cell: str) -> str:
         return millions(self.runs(cell)[0].steps)
@@ -142,9 +152,14 @@ class Evidence:
 
     def keep_best_gain(self) -> Score:
         runs = self.measured("keep_best")["runs"]
-        estimate = mean_over_seeds(np.array([run["kept"] - run["last"] for run in runs]))
+        by_seed = defaultdict(list)  # Runs that share a seed are not independent.
+        for run in runs:
+            by_seed[run["run"].rpartition("_s")[2]].append(run["kept"] - run["last"])
+        if len(by_seed) < 2:
+            raise Missing("keep-best on a second seed")
+        estimate = mean_over_seeds(np.array([np.mean(gains) for gains in by_seed.values()]))
         steps = sorted({run["steps"] for run in runs})
-        basis = f"{len(runs)} runs of {' and '.join(map(millions, steps))} steps"
+        basis = f"{len(by_seed)} seeds, {len(runs)} runs of {' and '.join(map(millions, steps))} steps"
         return Score(*estimate[:3], basis, steps[0], "points")
 
     def leduc(self, method: str, agent: str, metric: str = "return_against_cfr") -> Score:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 from drawing import BLUE, GREEN, GREY, ORANGE, PURPLE, as_rates, dots, footnote, mark, series, sheet
-from evidence import BASELINE, PUBLISHED, Evidence, Missing, millions
+from evidence import BASELINE, PUBLISHED, Evidence, Missing
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -49,7 +49,7 @@ def path(e: Evidence) -> Figure:
         "+ a privileged critic": "path/privileged-critic",
     }
     rows = {name: partial(e.score, cell) for name, cell in steps.items()}
-    ace = f"ace: a league, and {millions(e.cards['gin']['ace'].training.steps)} steps"
+    ace = "ace: wider, longer, and in a league"
     figure, (axes,) = sheet(4.3)
     scores = dots(axes, rows | {ace: partial(e.card, "ace")}, WON, {"The published recipe": ORANGE, ace: GREEN})
     mark(axes, BEST, f"Published best, {BEST:.1%}", ORANGE)
@@ -118,7 +118,10 @@ def _gains(e: Evidence, cells: dict[str, str], over: str, tested: list[str]) -> 
 
 
 def factors(e: Evidence) -> Figure:
-    stacked = {"Warm start, with keep-best": "stacked/warm-start", "The same, with deadwood": "stacked/with-deadwood"}
+    stacked = {
+        "Warm start: trained on for as long again": "stacked/warm-start",
+        "The same, with deadwood": "stacked/with-deadwood",
+    }
     return _gains(e, FACTORS | stacked, BASELINE, list((FACTORS | stacked).values()))
 
 
@@ -136,8 +139,7 @@ def levers(e: Evidence) -> Figure:
 
 
 def bribe(e: Evidence) -> Figure:
-    planes = {1: BASELINE, 3: "curriculum/gin-bonus", 10: "bribe/planes-10", 30: "bribe/planes-30"}
-    cards = {times: f"bribe/cards-{times}" for times in planes}
+    planes, cards = ({times: f"bribe/{kind}-{times}" for times in (1, 3, 10, 30)} for kind in ("planes", "cards"))
     figure, panels = sheet(3.4, 2)
     for axes, metric, title in zip(panels, ("gin_rate", "win_rate"), ("Gins against gold", WON), strict=True):
         for name, cells, colour in (("Planes", planes, BLUE), ("Card features", cards, GREEN)):

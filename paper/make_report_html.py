@@ -58,7 +58,7 @@ def render(evidence: Evidence) -> str:
         return f"{evidence.measured('speed/engine')['ratios'][ratio]:,.0f}"
 
     finders = [evidence.score, evidence.gain, evidence.card, evidence.duel, evidence.leduc, evidence.llm, speed]
-    finders += [evidence.keep_best_gain, evidence.exploiter, evidence.budget]
+    finders += [evidence.keep_best_gain, evidence.exploiter, evidence.budget, evidence.core_minutes]
     pages = Environment(loader=FileSystemLoader(PAPER / "templates"), autoescape=True, undefined=StrictUndefined)
     pages.filters |= {"rate": "{:.1%}".format, "millions": millions, "figure": lambda x: getattr(x, "figure", x)}
     return pages.get_template("report.html").render(
@@ -68,7 +68,6 @@ def render(evidence: Evidence) -> str:
         tolerance=TOLERANCE,
         experiments=EXPERIMENTS,
         findings=findings(evidence),
-        cards=evidence.cards,
         absent=evidence.absent,
         runs=explorer_rows(evidence),
         picture=picture,

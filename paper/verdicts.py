@@ -14,12 +14,12 @@ def below(score: Score, bound: float = 0.0) -> str:
     return REPRODUCED if score.high < bound else CONTRADICTED if score.low > bound else UNDECIDED
 
 
-def near(score: Score, low: float, high: float | None = None, tolerance: float = TOLERANCE) -> str:
-    """Whether it agrees with a figure or a range. An interval much wider than the tolerance decides nothing."""
-    least, most = low - tolerance, (low if high is None else high) + tolerance
-    if score.high < least or score.low > most:
+def near(score: Score, figure: float) -> str:
+    """An interval much wider than the tolerance decides nothing, unless it misses."""
+    if score.high < figure - TOLERANCE or score.low > figure + TOLERANCE:
         return CONTRADICTED
-    return REPRODUCED if least <= score.value <= most and score.high - score.low <= 5 * tolerance else UNDECIDED
+    is_tight = score.high - score.low <= 5 * TOLERANCE
+    return REPRODUCED if is_tight and abs(score.value - figure) <= TOLERANCE else UNDECIDED
 
 
 def even(difference: Score) -> str:
@@ -30,4 +30,5 @@ def even(difference: Score) -> str:
 
 def at_budget(verdict: str, score: Score, their_steps: float) -> str:
     """A shorter run than theirs cannot contradict what theirs did."""
-    return UNDECIDED if verdict == CONTRADICTED and (score.steps or their_steps) < their_steps else verdict
+    shorter = score.steps is not None and score.steps < their_steps
+    return UNDECIDED if verdict == CONTRADICTED and shorter else verdict

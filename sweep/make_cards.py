@@ -34,7 +34,9 @@ def upbringing(name: str, game: str) -> Upbringing:
     result = read_stored(RESULTS / game / f"{name}.json", TrainResult)
     return Upbringing(
         recipe=f"agents/{game}/{name}.toml",
-        starts_from=f"a clone of {result.imitation['teachers'][0]}" if result.imitation else result.config["init_model"],
+        starts_from=f"a clone of {result.imitation['teachers'][0]}"
+        if result.imitation
+        else result.config["init_model"],
         steps=result.steps,
         core_minutes=(result.core_seconds or result.train_seconds * result.threads) / 60,
         opponents={opponent: record["games"] for opponent, record in result.opponents.items()},

@@ -12,6 +12,7 @@ from coev.agents.base import Agent
 from coev.arena.contest import GameCount, ThreadCount
 from coev.curriculum.schedule import Schedule
 from coev.envs.gin_rummy.game import RULE_SETS
+from coev.envs.registry import load_game
 from coev.offline.settings import Imitation
 from coev.support.errors import CoevError
 from coev.support.files import read_toml
@@ -199,15 +200,30 @@ def with_schedule(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     return fields
 
 
+def for_seed(init_model: Any, seed: object) -> Any:
+    """With `{seed}` in its path, each seed of a sweep starts from a run of its own."""
+    return init_model.replace("{seed}", str(seed)) if isinstance(init_model, str) else init_model
+
+
 def _network_of(table: Mapping[str, Any]) -> dict[str, Any] | None:
     """That of the warm start. If it has none, or cannot be loaded, the run says so when it loads its agents."""
     from coev.agents.neural import NetworkAgent  # Brings in torch, which other configs are read without.
-    from coev.roster.loading import load_agent
+    from coev.roster.loading import earlier_editions, load_agent
+    from coev.training.folder import RunFolder
 
     with suppress(CoevError):
-        agent = load_agent(table["init_model"], table.get("env_fn") or table["game"])
-        if isinstance(agent, NetworkAgent):
-            return agent.network.architecture.model_dump()
+        spec, game = (
+            for_seed(table["init_model"], table.get("seed", 0)),
+            load_game(table.get("env_fn") or table["game"]),
+        )
+        editions = [load_agent(spec, game), *earlier_editions(spec, game)]
+        networks = [
+            one.network.architecture.model_dump(mode="json") for one in editions if isinstance(one, NetworkAgent)
+        ]
+        if len(networks) > 1 and isinstance(folder := table.get("out_dir"), str | Path):
+            begun = RunFolder(Path(folder).expanduser()).began_with("config").get("network")
+            networks.sort(key=lambda network: network != begun)
+        return next(iter(networks), None)
     return None
 
 

@@ -64,10 +64,10 @@ class RunFolder:
         finally:
             lock.release()
 
-    def weight_digests(self) -> dict[str, str]:
-        """Those that its run began with, if one has."""
+    def began_with(self, part: str) -> dict[str, Any]:
+        """The `config`, or the digests of the `weights`, of the run that has begun here. Empty if none has."""
         begun = os.path.isfile(self.manifest)  # noqa: PTH113 (Path's can raise)
-        stored = read_json(self.manifest, _FORMAT).get("weights") if begun else None
+        stored = read_json(self.manifest, _FORMAT).get(part) if begun else None
         return stored if isinstance(stored, dict) else {}
 
     def read_result(self) -> TrainResult:

@@ -19,7 +19,7 @@ from coev.envs.registry import load_game
 from coev.offline.dataset import Dataset, load_dataset
 from coev.roster.loading import earlier_editions, load_agent
 from coev.support.errors import CoevError
-from coev.training.config import CoevConfig
+from coev.training.config import CoevConfig, for_seed
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def load_lineup(config: CoevConfig, began_with: Mapping[str, str] | None = None)
     shape = input_shape(config.network, game, embedding.widths if embedding else ())
     warm_start = None
     if config.init_model is not None:
-        start = load("init_model", config.init_model, lambda agent: _fits(agent, config, shape))
+        start = load("init_model", for_seed(config.init_model, config.seed), lambda agent: _fits(agent, config, shape))
         warm_start = _fitting(start, config, shape)
     stand_in = config.curriculum.stand_in
     live_teacher = load("stand_in.teacher", stand_in.teacher) if stand_in and stand_in.teacher else None

@@ -35,7 +35,7 @@ def train(config: CoevConfig, *, progress: bool = True, on_update: Listener | No
     Ctrl-C, SIGTERM and SIGUSR1 save the run and then raise a `KeyboardInterrupt`.
     """
     folder = RunFolder.of(config)
-    lineup = load_lineup(config, folder.weight_digests())
+    lineup = load_lineup(config, folder.began_with("weights"))
     device = _choose_device(config.device)
     threads = config.threads or min(available_cores(), _MOST_DEFAULT_THREADS)
     with folder.claim(config, lineup.weight_digests()), torch_threads(threads), ExitStack() as stack:

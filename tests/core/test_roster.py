@@ -116,12 +116,12 @@ def test_ratings_follow_elos_scale():
 
 @pytest.mark.parametrize("game", benchmark.GAMES)
 def test_a_run_begun_with_an_earlier_ace_still_opens(game, tmp_path, monkeypatch):
-    config = CoevConfig(game=game, benchmark_agent="ace", out_dir=tmp_path, **TINY)
+    fields = {"game": game, "init_model": "ace", "benchmark_agent": "ace", "out_dir": tmp_path, **TINY}
     with monkeypatch.context() as earlier_release:
         old = loading._SHIPPED / game / "earlier" / "ace.1.safetensors"
         earlier_release.setattr(loading, "shipped_agents", lambda _: {"ace": old})
-        result = train(config, progress=False)
-    assert train(config, progress=False) == result
+        result = train(CoevConfig(**fields), progress=False)
+    assert train(CoevConfig(**fields), progress=False) == result
 
 
 def test_a_warm_start_written_for_an_earlier_aces_network_gets_that_ace():

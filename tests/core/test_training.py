@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 
 import numpy as np
@@ -8,6 +9,8 @@ from safetensors.torch import load_file
 from stable_baselines3.common.logger import Logger
 
 from coev import CoevConfig, CoevError, evaluate, load_agent, train
+from coev.envs.registry import load_game
+from coev.roster.loading import shipped_agents
 from coev.support.tensors import read_tensors
 from coev.training.lineup import load_lineup
 from coev.training.run import Run
@@ -203,3 +206,10 @@ def test_what_is_missing_is_an_error_before_anything_is_written(tmp_path, fields
     with pytest.raises(CoevError, match=cause):
         run(tmp_path / "run", **fields)
     assert not (tmp_path / "run").exists()
+
+
+def test_each_seed_can_start_from_a_run_of_its_own(tmp_path):
+    for seed, name in ((0, "champion"), (1, "planes")):
+        shutil.copy(shipped_agents(load_game("gin"))[name], tmp_path / f"start{seed}.safetensors")
+    configs = [CoevConfig(init_model=tmp_path / "start{seed}.safetensors", seed=seed) for seed in (0, 1)]
+    assert [load_lineup(config).warm_start.network.architecture.kind for config in configs] == ["scorer", "window"]

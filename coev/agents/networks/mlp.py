@@ -4,17 +4,17 @@ from torch import Tensor
 
 from coev.agents.architecture import Architecture
 from coev.agents.networks.base import POLICY_GAIN, VALUE_GAIN, Network, Shape, layers
+from coev.agents.networks.compiled.stack import is_small
 from coev.agents.networks.embedding import InputStage
 
 
 class Mlp(Network):
-    compiled = True
-
     def __init__(self, architecture: Architecture, shape: Shape) -> None:
         super().__init__(architecture, shape)
         hidden, activation = architecture.hidden, architecture.activation
         self.stage = InputStage(architecture.embedding, shape)
         self.actor = layers([self.stage.size, *hidden, shape.choices], activation, POLICY_GAIN)
+        self.compiled = is_small(self.actor.described()) and not architecture.embedding
         if architecture.shared:
             self.value_net = self._value_head(hidden[-1])
         else:

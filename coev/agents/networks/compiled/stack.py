@@ -15,7 +15,7 @@ from coev.agents.networks.compiled.products import LINEAR, RELU, TANH, TILE, tra
 from coev.support.arrays import Floats, Records
 from coev.support.threads import in_parallel, shares
 
-__all__ = ["FEWEST_ROWS", "LINEAR", "RELU", "TANH", "Layer", "run_stack"]
+__all__ = ["FEWEST_ROWS", "LINEAR", "RELU", "TANH", "Layer", "is_small", "run_stack"]
 
 FEWEST_ROWS = 64  # Fewer do not repay the laying out of the weights.
 _MOST_UNITS = 2048  # In all layers and the input. Torch's own products are better for more.
@@ -28,11 +28,17 @@ class Layer(NamedTuple):
     activation: int
 
 
+def is_small(layers: Sequence[Layer]) -> bool:
+    return layers[0].weight.shape[1] + sum(len(layer.weight) for layer in layers) <= _MOST_UNITS
+
+
 def run_stack(layers: Sequence[Layer], inputs: Tensor, context: Tensor | None = None) -> Tensor:
     """`inputs` is (samples, width) or (samples, group, width). `context` joins each row's first sums in its sample."""
     widths = (inputs.shape[-1], *(len(layer.weight) for layer in layers))
-    suits = inputs.is_cpu and inputs.dim() in (2, 3) and inputs.stride(-1) == 1 and not inputs.requires_grad
-    if not suits or inputs.numel() < FEWEST_ROWS * widths[0] or sum(widths) > _MOST_UNITS:
+    # The kernels check nothing, so torch gets whatever they could misread.
+    readable = inputs.is_cpu and inputs.dtype == torch.float32 and inputs.dim() in (2, 3) and inputs.stride(-1) == 1
+    suits = readable and widths[0] == layers[0].weight.shape[1] and is_small(layers) and not inputs.requires_grad
+    if not suits or inputs.numel() < FEWEST_ROWS * widths[0]:
         return run_in_torch(layers, inputs, context)
     weights, biases, activations = zip(*layers, strict=True)
     grouped = inputs if inputs.dim() == 3 else inputs[:, None]
