@@ -62,8 +62,8 @@ def _ceiling(e: Evidence) -> Iterator[Claim]:
     yield Claim(
         "The network hardly matters",
         _span(gold["networks"]),
-        "the window network less the MLP, on the same planes and recipe",
-        lambda: e.gain("path/shared-weights", "path/shaping"),
+        "the window network less the MLP, on their planes and recipe",
+        lambda: e.gain("path/shared-weights"),
         lambda score: below(score, gold["networks"][1] - gold["networks"][0]),
     )
     for measure, cell in (

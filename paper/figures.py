@@ -39,12 +39,12 @@ NETWORKS = {
 def path(e: Evidence) -> Figure:
     steps = {
         "The published recipe": BASELINE,
-        "+ our optimiser settings": "path/optimiser",
-        "+ self-play alone": "path/self-play",
-        "+ paid to win or lose": "path/win-or-lose",
-        "+ deadwood shaping": "path/shaping",
         "+ one network shared by all cards": "path/shared-weights",
         "+ card features": "path/card-features",
+        "+ our optimiser settings": "path/optimiser",
+        "+ deadwood shaping": "path/shaping",
+        "+ paid to win or lose": "path/win-or-lose",
+        "+ self-play alone": "path/self-play",
         "+ a belief over hidden cards": "path/belief",
         "+ a privileged critic": "path/privileged-critic",
     }
@@ -156,7 +156,7 @@ def bribe(e: Evidence) -> Figure:
 def networks(e: Evidence) -> Figure:
     figure, panels = sheet(3.9, 2, sharey=True, sharex=True)
     scores = []
-    for axes, suffix, title in zip(panels, ("-published", ""), ("Their rewards and opponents", "Ours"), strict=True):
+    for axes, suffix, title in zip(panels, ("-published", ""), ("Their recipe", "Ours"), strict=True):
         rows = {name: partial(e.score, f"networks/{cell}{suffix}") for name, cell in NETWORKS.items()}
         scores += dots(axes, rows, WON, {"Card scorer": GREEN})
         axes.set_title(title)
