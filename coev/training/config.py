@@ -202,7 +202,7 @@ def with_schedule(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 
 def for_seed(init_model: Any, seed: object) -> Any:
     """With `{seed}` in its path, each seed of a sweep starts from a run of its own."""
-    return init_model.replace("{seed}", str(seed)) if isinstance(init_model, str) else init_model
+    return str(init_model).replace("{seed}", str(seed)) if isinstance(init_model, str | Path) else init_model
 
 
 def _network_of(table: Mapping[str, Any]) -> dict[str, Any] | None:

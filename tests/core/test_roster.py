@@ -44,7 +44,7 @@ def test_a_card_describes_the_weights_that_ship_and_the_recipe_that_made_them(ga
     assert card.training.kilobytes < 2000
     assert card.training.opponents == {who: record["games"] for who, record in training["opponents"].items()}
     recipe = CoevConfig.from_recipe(ROOT / card.training.recipe, network=training["config"]["network"])
-    assert essentials(recipe) == training["config"]
+    assert essentials(recipe) == essentials(CoevConfig(**training["config"]))
 
 
 def test_planes_reads_the_published_input_and_nothing_else():
