@@ -1,4 +1,4 @@
-"""Our engine and trainer beside RLCard, OpenSpiel and MaskablePPO. Run it on a quiet machine with two cores or more."""
+"""Our engine and trainer beside RLCard, OpenSpiel and MaskablePPO. Run it on quiet Linux with two cores or more."""
 
 from pathlib import Path
 from statistics import median

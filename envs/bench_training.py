@@ -1,6 +1,6 @@
 """The measurements of training that bench.py reports."""
 
-import resource
+import re
 import time
 from concurrent.futures import ProcessPoolExecutor
 from itertools import pairwise
@@ -74,4 +74,6 @@ def speed_and_memory(steps: int) -> dict[str, float]:
 def _speed_and_memory(steps: int) -> dict[str, float]:
     short_run(1)
     speed = steps_per_second(steps, curriculum={})
-    return {"steps": steps, "per_second": speed, "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
+    # Not `getrusage`, whose peak starts at that of the parent process.
+    peak = re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())[1]
+    return {"steps": steps, "per_second": speed, "peak_mb": int(peak) / 1024}
