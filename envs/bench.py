@@ -57,7 +57,7 @@ def main(rounds: int = 3, out: Path | None = None) -> None:
     races = [race_to_beat_gold(seed) for seed in range(rounds)]
     for race in races:
         print("Seed {seed}: {win_rate:.1%} of {games:,} hands against gold after {seconds:.1f} s".format(**race))
-    lengths = [speed_and_memory(steps) for steps in (200_000, 2_000_000)]
+    lengths = [speed_and_memory(steps) for steps in (500_000, 5_000_000)]
     for run in lengths:
         print("{steps:>9,} steps: {per_second:,.0f} a second, {peak_mb:.0f} MB at the peak".format(**run))
     if out:

@@ -11,6 +11,7 @@ from matplotlib.ticker import FuncFormatter, PercentFormatter
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PURPLE, GREY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#666666"
+_LAST_LABEL = 0.64  # Where the figure stands on an interval that is too wide to show whole.
 Finder = Callable[[], Score]
 
 matplotlib.rcParams.update(
@@ -58,7 +59,8 @@ def dots(axes: Axes, rows: Mapping[str, Finder], label: str, colours: Mapping[st
         axes.errorbar(score.value, place, xerr=arms, fmt="o", color=colour, capsize=3, markersize=5)
         box = {"color": "white", "pad": 0.5}
         text = score.show(score.value)
-        axes.annotate(text, (score.high, place), (6, 0), textcoords="offset points", va="center", size=9, bbox=box)
+        at = (min(score.high, _LAST_LABEL), place) if score.style == "rate" and score.low == 0 else (score.high, place)
+        axes.annotate(text, at, (6, 0), textcoords="offset points", va="center", size=9, bbox=box)
     axes.set_yticks(range(len(rows)), list(rows))
     axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=label)
     axes.grid(axis="y", visible=False)
@@ -93,4 +95,5 @@ def mark(axes: Axes, x: float, text: str = "", colour: str = GREY) -> None:
 def footnote(figure: Figure, scores: list[Score]) -> None:
     """Says what the scores rest on."""
     bases = "; ".join(dict.fromkeys(score.basis for score in scores))
-    figure.supxlabel(fill(f"95% intervals. {bases}", 125), size=8.5, color=GREY)
+    if scores:
+        figure.supxlabel(fill(f"95% intervals. {bases}", 125), size=8.5, color=GREY)

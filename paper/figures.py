@@ -52,6 +52,10 @@ def path(e: Evidence) -> Figure:
     ace = "ace: wider, longer, and in a league"
     figure, (axes,) = sheet(4.3)
     scores = dots(axes, rows | {ace: partial(e.card, "ace")}, WON, {"The published recipe": ORANGE, ace: GREEN})
+    for place, cell in enumerate(steps.values()):
+        rates = [run.benchmark_grade.win_rate for run in e.cells[cell]]
+        axes.plot(rates, [place + 0.3] * len(rates), "^", color=GREY, markersize=3)
+    axes.set(xlim=(0, 0.72), xlabel=f"{WON}. Triangles mark single seeds")
     mark(axes, BEST, f"Published best, {BEST:.1%}", ORANGE)
     mark(axes, 0.5, "Even")
     footnote(figure, scores)
@@ -95,7 +99,7 @@ def against_random(e: Evidence) -> Figure:
     axes.set(title="Each run that mostly beats random", xlabel="Hands won against random", ylabel=WON)
     as_rates(axes.xaxis)
     as_rates(axes.yaxis)
-    axes.legend(loc="upper left", fontsize=9)
+    axes.legend(loc="center left", fontsize=9)
     rows = {
         f"{ending.capitalize()}, {name}": partial(e.score, f"balance/{cell}", f"{ending}_rate", "random")
         for ending in ("knock", "gin")
@@ -148,7 +152,7 @@ def bribe(e: Evidence) -> Figure:
         axes.set_xticks(list(planes), map(str, planes))
         axes.minorticks_off()
         as_rates(axes.yaxis)
-    panels[0].legend(fontsize=9)
+    panels[1].legend(loc="lower left", fontsize=9)
     footnote(figure, [e.score(cell) for cell in (*planes.values(), *cards.values()) if len(e.cells[cell]) > 1])
     return figure
 
