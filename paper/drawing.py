@@ -52,7 +52,8 @@ def dots(axes: Axes, rows: Mapping[str, Finder], label: str, colours: Mapping[st
         try:
             score = find()
         except Missing as gap:
-            axes.text(0.02, place, str(gap), transform=axes.get_yaxis_transform(), va="center", color=GREY, size=8.5)
+            where = {"transform": axes.get_yaxis_transform(), "va": "center", "in_layout": False}
+            axes.text(0.02, place, str(gap), color=GREY, size=8.5, **where)
             continue
         scores.append(score)
         arms, colour = [[score.value - score.low], [score.high - score.value]], (colours or {}).get(name, BLUE)

@@ -65,8 +65,11 @@ def test_shipped_grid_changes_one_factor_of_the_published_recipe_in_each_cell(tm
     monkeypatch.chdir(tmp_path)  # Its recipe and schedules are found from the grid's own folder.
     grid = read_grid(REPOSITORY / "sweep/curriculum.toml", {"scale": 12})
     published = essentials(CoevConfig.from_recipe(REPOSITORY / "agents/published.toml"))
+    baseline = essentials(grid.cells[0].config)
+    batching_and_grading = {"n_envs", "n_steps", "curriculum.pool.active", "selection_games", "eval_games", "eval_seed"}
+    assert {field for field, _, _ in differences(published, baseline)} == batching_and_grading
     changed = [
-        {field.partition(".")[0] for field, _, _ in differences(published, essentials(cell.config))}
+        {field.partition(".")[0] for field, _, _ in differences(baseline, essentials(cell.config))}
         for cell in grid.cells
     ]
     assert len(grid.runs()) == 30
