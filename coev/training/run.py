@@ -128,7 +128,9 @@ class Run:
             abandoned = stop.received is not None
             return not abandoned
 
-        self.learner.learn(self.rollout, ConvertCallback(carry_on), reset_num_timesteps=False)
+        callback = ConvertCallback(carry_on)
+        self.learner.learn(self.rollout, callback, reset_num_timesteps=False)
+        callback.locals = {}  # They include the callback, a cycle that would keep observations until a full collection.
         if abandoned:
             return
         if not all(weights.isfinite().all() for weights in self.agent.network.parameters()):

@@ -1,6 +1,8 @@
+import gc
 import json
 import shutil
 import signal
+import weakref
 
 import numpy as np
 import pytest
@@ -213,3 +215,15 @@ def test_each_seed_can_start_from_a_run_of_its_own(tmp_path):
         shutil.copy(shipped_agents(load_game("gin"))[name], tmp_path / f"start{seed}.safetensors")
     configs = [CoevConfig(init_model=tmp_path / "start{seed}.safetensors", seed=seed) for seed in (0, 1)]
     assert [load_lineup(config).warm_start.network.architecture.kind for config in configs] == ["scorer", "window"]
+
+
+def test_an_update_leaves_no_observations_for_the_garbage_collector():
+    training = new_run()
+    training.update(StopRequest())
+    gc.disable()
+    try:
+        observations = weakref.ref(training.learner._last_obs)
+        training.update(StopRequest())
+        assert observations() is None
+    finally:
+        gc.enable()
