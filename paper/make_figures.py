@@ -10,7 +10,7 @@ from evidence import PAPER, RESULTS, Evidence
 from figures import FIGURES
 
 from coev import CoevError
-from coev.support.files import write_atomically
+from coev.support.files import make_folder, write_atomically
 
 _UNDATED = {"pdf": {"CreationDate": None}, "png": {}}
 
@@ -20,7 +20,7 @@ def main(
     out: Annotated[Path, typer.Option(file_okay=False, show_default="paper/figures")] = PAPER / "figures",
 ) -> None:
     evidence = Evidence(results)
-    out.mkdir(parents=True, exist_ok=True)
+    make_folder(out)
     for name, draw in FIGURES.items():
         figure = draw(evidence)
         for kind, metadata in _UNDATED.items():

@@ -15,7 +15,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from verdicts import TOLERANCE
 
 from coev import CoevError
-from coev.support.files import write_atomically
+from coev.support.files import make_folder, write_atomically
 
 
 def named_if_missing(find: Callable[..., Any]) -> Callable[..., Any]:
@@ -78,7 +78,7 @@ def main(
     results: Annotated[Path, typer.Option(exists=True, file_okay=False, show_default="sweep/results")] = RESULTS,
     out: Annotated[Path, typer.Option(dir_okay=False, show_default="paper/report.html")] = PAPER / "report.html",
 ) -> None:
-    out.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(out.parent)
     write_atomically(out, render(Evidence(results)))
     print(out)
 

@@ -67,7 +67,12 @@ def earlier_editions(spec: object, game: Game) -> list[Agent]:
     if name.lower() not in shipped_agents(game):
         return []
     files = sorted((_SHIPPED / game.identity / "earlier").glob(f"{name.lower()}.*.safetensors"), reverse=True)
-    return [_load_network(path, game, load_agent(str(spec), game).name, options) for path in files]
+    return [_load_network(path, game, _label(str(spec), name), options) for path in files]
+
+
+def _label(spec: str, name: str) -> str:
+    """What results call a built-in or shipped agent."""
+    return name.lower() + spec.strip()[len(name) :] + _LABELS.get(name.lower(), "")
 
 
 def load_agent(spec: AgentSpec, game: GameSpec = "gin") -> Agent:
@@ -96,14 +101,14 @@ def _from_text(spec: str, game: Game) -> Agent:
     # Folders that sweeps make can have "=" and ":" in their names.
     name, options = (spec, {}) if os.path.exists(spec) else split_spec(spec)  # noqa: PTH110 (Path's can raise)
     word, shipped = name.lower(), shipped_agents(game)
-    label = word + spec.strip()[len(name) :]
+    label = _label(spec, name)
     if word in _BUILT_IN:
         settings, build = _BUILT_IN[word]
         agent = build(settings.parse(options, word), game)
         agent.name = label
         return agent
     if word in shipped:
-        return _load_network(shipped[word], game, label + _LABELS.get(word, ""), options)
+        return _load_network(shipped[word], game, label, options)
     if is_reference(name) and not os.path.exists(name):  # noqa: PTH110
         return _from_reference(name, options, [*_BUILT_IN, *shipped])
     if os.sep in name or Path(name).suffix or (name and Path(name).exists()):

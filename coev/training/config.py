@@ -212,10 +212,8 @@ def _network_of(table: Mapping[str, Any]) -> dict[str, Any] | None:
     from coev.training.folder import RunFolder
 
     with suppress(CoevError):
-        spec, game = (
-            for_seed(table["init_model"], table.get("seed", 0)),
-            load_game(table.get("env_fn") or table["game"]),
-        )
+        spec = for_seed(table["init_model"], table.get("seed", 0))
+        game = load_game(table.get("env_fn") or table["game"])
         editions = [load_agent(spec, game), *earlier_editions(spec, game)]
         networks = [
             one.network.architecture.model_dump(mode="json") for one in editions if isinstance(one, NetworkAgent)

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from typing import Any
 
 import torch
 
@@ -121,8 +120,7 @@ def _finish(run: Run, folder: RunFolder, device: torch.device) -> None:
         games_without_a_move=run.env.games_without_a_move,
         **run.provenance,
     )
-    training: dict[str, Any] = {"config": essentials(config), "opponents": played, "imitation": run.imitation}
-    training["core_seconds"] = core_seconds
+    training = {"config": essentials(config), "opponents": played, "imitation": run.imitation}
     save_agent(folder.model, run.best, training | {"steps": kept_steps})
     save_agent(folder.last_model, run.agent, training | {"steps": run.steps})
     write_json(folder.result, result.model_dump(mode="json"))  # Last, since it marks the run as complete.
