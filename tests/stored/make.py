@@ -1,6 +1,7 @@
 """Stores small files in every format, for later releases to open: python tests/stored/make.py NEW_FOLDER
 
-Run it when a format or the features get a new version. Never edit or remake a folder that has been released.
+Run it when a format or the features get a new version, and then make_service_files.py on the same folder. Never edit or
+remake a file that has been released.
 """
 
 import json
