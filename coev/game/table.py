@@ -2,11 +2,13 @@
 
 import asyncio
 import logging
+import re
 import secrets
 from dataclasses import replace
 
 from anyio import CapacityLimiter, to_thread
 
+from coev.envs.gin_rummy.cards import RANKS, SUITS
 from coev.envs.gin_rummy.match import MAX_HANDS
 from coev.game.hand import Decision, Hand
 from coev.game.ladder import Ladder, Opponent
@@ -15,6 +17,7 @@ from coev.game.scenes import PLAYER, Json, choices, log_entry, result, scene
 from coev.support.errors import CoevError, IllegalActionError
 
 _log = logging.getLogger(__name__)
+_CARD = re.compile(rf"\b(10|[{RANKS}])[{SUITS}]\b")
 _PERSON = {"id": "you", "title": "You", "sees_everything": False}
 
 
@@ -128,7 +131,8 @@ class Table:
             _log.error("%s", error)
             self._failure = "It chose a move that the rules forbid."
         except CoevError as error:
-            self._failure = str(error)
+            _log.error("%s", error)
+            self._failure = _CARD.sub("??", str(error))  # It may quote a model's prompt or reply.
         except Exception:
             _log.exception("%s failed", seat.title)
             self._failure = "Its code raised an error, which the server has printed."

@@ -73,6 +73,7 @@ def test_reasoning_waits_for_the_end_of_the_hand_and_fallbacks_are_marked_at_onc
     ("fault", "shown"),
     [
         (CoevError("the model is not running"), "the model is not running"),
+        (CoevError("the reply chose 'knock with QS, 10H', twice"), "the reply chose 'knock with ??, ??', twice"),
         (0, "It chose a move that the rules forbid."),  # The engine's own words would list its cards.
         (KeyError("my hand is AS 2S"), "Its code raised an error, which the server has printed."),
     ],
