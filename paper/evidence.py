@@ -11,7 +11,7 @@ from coev.arena.evaluation import Evaluation
 from coev.roster.cards import Card, read_cards
 from coev.support.files import read_json, read_toml
 from coev.sweep.collection import collect
-from coev.sweep.ranking import Row, rank
+from coev.sweep.ranking import Row, mean_grade, rank
 from coev.sweep.results import RunResult, read_result
 from coev.sweep.statistics import mean_over_seeds
 
@@ -172,10 +172,8 @@ class Evidence:
     def board_game(self, game: str, opponent: str, metric: str = "win_rate") -> Score:
         runs = self.measured(f"games/{game}")["runs"]
         played = [grade for run in runs for grade in (*run["result"]["eval"].values(), *run["further"])]
-        scores = [of_grade(Evaluation(**grade), metric) for grade in played if grade["opponent"] == opponent]
-        values, lows, highs = np.array([score[:3] for score in scores]).T
-        estimate = mean_over_seeds(values, np.maximum(values - lows, highs - values)).within(0, 1)
-        return Score(*estimate[:3], f"{len(scores)} seeds, {scores[0].basis} each")
+        grades = [Evaluation(**grade) for grade in played if grade["opponent"] == opponent]
+        return Score(*mean_grade(grades, metric)[:3], f"{len(grades)} seeds, {of_grade(grades[0]).basis} each")
 
     def llm(self, measure: str) -> Score:
         found = self.measured("llm/smollm2-135m")["summary"][measure]

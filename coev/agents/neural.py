@@ -58,13 +58,21 @@ class NetworkAgent(Agent):
         choices = roll(view, logits.softmax(dim=1).numpy()) if self.sample else logits.numpy().argmax(axis=1)
         return encoded.actions(choices)
 
-    @torch.no_grad()
     def policy(self, view: View) -> Floats:
-        encoded = self.encoder.encode(view)
-        if self.network.recurrent or encoded.meanings is not None:
+        if self.network.recurrent:
             return super().policy(view)
-        logits = self.network.logits(self.network.tensor(encoded.inputs)).cpu()
-        return logits.softmax(dim=1).numpy() if self.sample else np.eye(logits.shape[1])[logits.numpy().argmax(axis=1)]
+        return self.chances(view) if self.sample else np.eye(self.game.num_actions)[self.act(view)]
+
+    @torch.no_grad()
+    def chances(self, view: View) -> Floats:
+        """(rows, actions): what a network with no memory makes of each move, however this agent then chooses."""
+        encoded = self.encoder.encode(view)
+        chances = self.network.logits(self.network.tensor(encoded.inputs)).softmax(dim=1).cpu().numpy()
+        if encoded.meanings is None:
+            return chances
+        by_action = np.zeros((len(view), self.game.num_actions))
+        np.put_along_axis(by_action, encoded.meanings, chances, axis=1)
+        return by_action
 
     def _logits_from_memory(self, network: Lstm, inputs: torch.Tensor, slots: Ints) -> torch.Tensor:
         hidden, cell = torch.from_numpy(self._memory.cells[slots]).to(inputs.device)[None].chunk(2, dim=2)

@@ -6,7 +6,6 @@ import numpy as np
 
 from coev.agents.belief import load_belief
 from coev.agents.neural import NetworkAgent
-from coev.agents.search.guides import NetworkPrior
 from coev.envs.gin_rummy.cards import card_ids
 from coev.envs.gin_rummy.view import GinView
 from coev.game.hand import Hand
@@ -15,7 +14,7 @@ from coev.game.scenes import PLAYER, Json, choice, scene
 
 class Coach:
     def __init__(self, ace: NetworkAgent) -> None:
-        self._policy = NetworkPrior(ace)
+        self._ace = ace
         self._belief = load_belief(ace.game)
 
     def advise(self, view: GinView) -> Json:
@@ -46,7 +45,7 @@ class Coach:
 
     def _ranked(self, view: GinView) -> list[Json]:
         """The legal moves: first the one that ace plays, then the rest by the chance that its policy gives them."""
-        policy, legal = self._policy(view)[0], np.flatnonzero(view.mask()[0])
+        policy, legal = self._ace.chances(view)[0], np.flatnonzero(view.mask()[0])
         moves: dict[int, Json] = {}
         chances: dict[int, float] = defaultdict(float)
         for action in legal[np.argsort(-policy[legal], kind="stable")].tolist():

@@ -79,10 +79,15 @@ def rank(results: list[RunResult], metric: str, baseline: str | None) -> list[Bo
     return sorted(boards, key=lambda board: not board.is_benchmark)
 
 
-def _scores(entries: list[Graded], metric: str) -> tuple[Floats, Floats]:
+def mean_grade(grades: list[Evaluation], metric: str) -> Estimate:
+    """Over seeds, with one grade for each."""
+    return _bounded(mean_over_seeds(*_scores(grades, metric)), metric)
+
+
+def _scores(grades: list[Evaluation], metric: str) -> tuple[Floats, Floats]:
     """Each run's score, and the longer arm of its own interval over games."""
-    scores = np.array([getattr(entry.grade, metric) for entry in entries], float)
-    bounds = [entry.grade.intervals[metric] or (score, score) for entry, score in zip(entries, scores, strict=True)]
+    scores = np.array([getattr(grade, metric) for grade in grades], float)
+    bounds = [grade.intervals[metric] or (score, score) for grade, score in zip(grades, scores, strict=True)]
     return scores, np.abs(np.array(bounds) - scores[:, None]).max(axis=1)
 
 
@@ -91,8 +96,9 @@ def _bounded(estimate: Estimate, metric: str) -> Estimate:
 
 
 def _row(cell: str, entries: list[Graded], metric: str) -> Row:
-    scores = _scores(entries, metric)
-    return Row(cell, entries, _bounded(mean_over_seeds(*scores), metric), _bounded(interquartile_mean(*scores), metric))
+    grades = [entry.grade for entry in entries]
+    iqm = _bounded(interquartile_mean(*_scores(grades, metric)), metric)
+    return Row(cell, entries, mean_grade(grades, metric), iqm)
 
 
 def _compare(rows: list[Row], metric: str, baseline: str | None) -> None:
@@ -123,8 +129,8 @@ def _pair(row: Row, base: Row, metric: str) -> None:
     if not paired:
         row.why = "no run shares its seed and final deals with the baseline"
         return
-    scores, margins = _scores(paired, metric)
-    base_scores, base_margins = _scores([theirs[key(entry)] for entry in paired], metric)
+    scores, margins = _scores([entry.grade for entry in paired], metric)
+    base_scores, base_margins = _scores([theirs[key(entry)].grade for entry in paired], metric)
     difference = mean_over_seeds(scores - base_scores, np.hypot(margins, base_margins))
     row.difference = difference.within(-1, 1) if is_rate(metric) else difference
     row.pairs, row.verdict = len(paired), NO_DIFFERENCE

@@ -7,7 +7,6 @@ import torch
 
 from coev.agents.neural import NetworkAgent
 from coev.agents.privileged import secrets
-from coev.envs.gin_rummy.actions import NUM_ACTIONS
 from coev.envs.gin_rummy.batch import GinBatch
 from coev.envs.gin_rummy.view import GinView
 from coev.support.arrays import Floats, Records
@@ -27,16 +26,8 @@ class NetworkPrior:
         _check_reads_one_position(agent)
         self.agent = agent
 
-    @torch.no_grad()
     def __call__(self, view: GinView) -> Floats:
-        """The policy over the game's actions, (rows, actions)."""
-        encoded = self.agent.encoder.encode(view)
-        chances = self.agent.network.logits(self.agent.network.tensor(encoded.inputs)).softmax(dim=1).cpu().numpy()
-        if encoded.meanings is None:
-            return chances
-        policy = np.zeros((len(view), NUM_ACTIONS))
-        np.put_along_axis(policy, encoded.meanings, chances, axis=1)
-        return policy
+        return self.agent.chances(view)
 
 
 class NetworkValue:
