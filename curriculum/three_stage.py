@@ -1,13 +1,13 @@
 """Train against random play, then against itself, then against a language model or its stand-in."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from coev import CoevConfig, CoevError
+from coev import CoevConfig
 from coev.cli.options import Changes, read_changes
+from coev.cli.script import run_script
 from coev.cli.train import train_and_report
 from coev.support.files import read_toml
 from coev.support.settings import overlay
@@ -38,8 +38,4 @@ def main(
 
 
 if __name__ == "__main__":
-    try:
-        typer.run(main)
-    except CoevError as error:
-        print(f"three_stage.py: {error}", file=sys.stderr)
-        sys.exit(2)
+    run_script(main)

@@ -4,11 +4,11 @@ from pathlib import Path
 from statistics import median
 
 import torch
-import typer
 from bench_peers import maskable_ppo_steps_per_second, openspiel_moves_per_second, rlcard_moves_per_second
 from bench_training import PLANES_MLP, planes_mlp_limit, race_to_beat_gold, speed_and_memory, steps_per_second
 
 from coev import evaluate
+from coev.cli.script import run_script
 from coev.support.provenance import save_measurement
 
 
@@ -66,4 +66,4 @@ def main(rounds: int = 3, out: Path | None = None) -> None:
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_script(main)

@@ -8,11 +8,11 @@ import time
 from pathlib import Path
 
 import numpy as np
-import typer
 from bench_peers import rlcard_moves_per_second
 
 from coev import evaluate
 from coev.agents.belief import load_belief
+from coev.cli.script import run_script
 from coev.envs.registry import load_game
 from coev.support.provenance import save_measurement
 
@@ -62,4 +62,4 @@ def main(spec: str = "ismcts:rollouts=120", games: int = 300, out: Path | None =
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_script(main)

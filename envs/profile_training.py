@@ -4,9 +4,9 @@ import cProfile
 import pstats
 from pathlib import Path
 
-import typer
 from bench_training import short_run
 
+from coev.cli.script import run_script
 from coev.support.provenance import save_measurement
 
 # Each part, by the function whose time it is, and whether a run shares it over its threads.
@@ -39,4 +39,4 @@ def main(steps: int = 500_000, out: Path | None = None) -> None:
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_script(main)

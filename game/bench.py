@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import typer
 
+from coev.cli.script import run_script
 from coev.support.provenance import save_measurement
 
 WAIT_SECONDS = 2
@@ -121,4 +121,4 @@ def main(tables: int = 50, hands: int = 1000, out: Path | None = None) -> None:
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_script(main)

@@ -7,11 +7,11 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-import typer
 
 from coev import load_agent
 from coev.arena.contest import Terms
 from coev.arena.intervals import rate_interval
+from coev.cli.script import run_script
 from coev.envs.registry import load_game
 from coev.llm.questions import move_question
 from coev.llm.scenes import legal_actions, narrator_for
@@ -51,4 +51,4 @@ def main(games: int = 1000, out: Path | None = None) -> None:
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_script(main)

@@ -12,8 +12,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
-import typer
-
+from coev.cli.script import run_script
 from coev.llm.registry import MASTER_FILE, WorkerEntry, find_master, worker_file
 from coev.support.provenance import save_measurement
 
@@ -118,4 +117,4 @@ def main(
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_script(main)

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from coev import CoevConfig, train
+from coev.cli.script import run_script
 from coev.support.provenance import save_measurement
 from coev.training.result import Progress
 
@@ -60,4 +61,4 @@ def main(
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_script(main)

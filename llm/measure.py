@@ -10,6 +10,7 @@ import typer
 from coev import CoevError, evaluate, load_agent
 from coev.agents.base import Agent
 from coev.arena.intervals import mean_interval, rate_interval
+from coev.cli.script import run_script
 from coev.support.files import read_json
 from coev.support.provenance import save_measurement
 
@@ -81,4 +82,4 @@ def main(
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_script(main)

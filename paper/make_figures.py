@@ -1,6 +1,5 @@
 """Draw every figure of the paper, as PDF and PNG, from the committed results."""
 
-import sys
 from io import BytesIO
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +8,7 @@ import typer
 from evidence import PAPER, RESULTS, Evidence
 from figures import FIGURES
 
-from coev import CoevError
+from coev.cli.script import run_script
 from coev.support.files import make_folder, write_atomically
 
 _UNDATED = {"pdf": {"CreationDate": None}, "png": {}}
@@ -32,8 +31,4 @@ def main(
 
 
 if __name__ == "__main__":
-    try:
-        typer.run(main)
-    except CoevError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
+    run_script(main)

@@ -1,7 +1,6 @@
 """Write the paper as one page that needs no network, from the committed results."""
 
 import base64
-import sys
 from collections.abc import Callable
 from io import BytesIO
 from pathlib import Path
@@ -14,7 +13,7 @@ from figures import FIGURES
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from verdicts import TOLERANCE
 
-from coev import CoevError
+from coev.cli.script import run_script
 from coev.support.files import make_folder, write_atomically
 
 
@@ -84,8 +83,4 @@ def main(
 
 
 if __name__ == "__main__":
-    try:
-        typer.run(main)
-    except CoevError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
+    run_script(main)

@@ -3,9 +3,8 @@
 from enum import StrEnum
 from pathlib import Path
 
-import typer
-
 from coev import evaluate
+from coev.cli.script import run_script
 from coev.support.provenance import save_measurement
 
 REPRODUCED = "runs/study/stacked/with-deadwood_s0"  # The published best recipe, as study.py trains it.
@@ -42,4 +41,4 @@ def main(table: Table, games: int | None = None, seed: int = 3, threads: int = 1
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_script(main)

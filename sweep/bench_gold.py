@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-import typer
-
 from coev import evaluate
+from coev.cli.script import run_script
 from coev.envs.registry import load_game
 from coev.roster.loading import shipped_agents
 from coev.support.provenance import save_measurement
@@ -23,4 +22,4 @@ def main(games: int = 100_000, seed: int = 1, threads: int = 1, out: Path | None
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_script(main)

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from coev import evaluate
+from coev.cli.script import run_script
 from coev.envs.registry import load_game
 from coev.game.rungs import MEASURES, RUNGS, STRENGTHS_FILE, YARDSTICK, Strength, Strengths
 from coev.support.files import write_json
@@ -45,4 +46,4 @@ def main(
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_script(main)

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-import typer
-
 from coev import evaluate
+from coev.cli.script import run_script
 from coev.support.provenance import save_measurement
 
 
@@ -19,4 +18,4 @@ def main(agent: str = "ace", matches: int = 6000, seed: int = 1, threads: int = 
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_script(main)

@@ -11,8 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-import typer
-
+from coev.cli.script import run_script
 from coev.support.provenance import save_measurement
 from coev.sweep.frozen import Sweep
 from coev.sweep.grid import read_grid
@@ -69,4 +68,4 @@ def main(out: Path | None = None) -> None:
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_script(main)

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-import typer
-
 from coev import make_player
 from coev.arena.referees.rlcard_table import referee_in_rlcard
+from coev.cli.script import run_script
 from coev.support.provenance import save_measurement
 
 
@@ -17,4 +16,4 @@ def main(agent: str = "ace", games: int = 6000, seed: int = 1, out: Path | None 
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_script(main)

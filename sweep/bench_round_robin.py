@@ -3,10 +3,9 @@
 from itertools import combinations
 from pathlib import Path
 
-import typer
-
 from coev import evaluate, load_agent
 from coev.arena.ratings import ratings
+from coev.cli.script import run_script
 from coev.envs.registry import load_game
 from coev.roster.loading import shipped_agents
 from coev.support.provenance import save_measurement
@@ -39,4 +38,4 @@ def main(hands: int = 10_000, matches: int = 1000, seed: int = 2, threads: int =
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_script(main)

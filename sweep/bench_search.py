@@ -4,9 +4,8 @@ import time
 from enum import StrEnum
 from pathlib import Path
 
-import typer
-
 from coev import evaluate
+from coev.cli.script import run_script
 from coev.support.provenance import save_measurement
 
 
@@ -56,4 +55,4 @@ def main(table: Table, games: int | None = None, seed: int = 1, threads: int = 1
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_script(main)

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-import typer
-
 from coev import CoevConfig, evaluate, train
+from coev.cli.script import run_script
 from coev.support.provenance import save_measurement
 
 
@@ -32,4 +31,4 @@ def main(
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_script(main)

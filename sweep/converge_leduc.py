@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import typer
 
 from coev import CoevConfig, load_agent, train
 from coev.agents.baselines import train_nfsp, train_q_learning
 from coev.arena.exact import expected_return, exploitability
 from coev.arena.intervals import mean_interval
+from coev.cli.script import run_script
 from coev.envs.registry import load_game
 from coev.support.provenance import save_measurement
 
@@ -56,4 +56,4 @@ def main(method: Method, seeds: int = 3, episodes: int = 200_000, out: Path | No
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_script(main)

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from coev import evaluate, load_agent, make_player
+from coev.cli.script import run_script
 from coev.envs.registry import load_game
 from coev.roster.benchmark import GAMES, PROTOCOL, run_benchmark
 from coev.roster.cards import CARDS_FILE, Card, Cards, Upbringing, read_cards, weights_digest
@@ -84,4 +85,4 @@ def main(
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_script(main)

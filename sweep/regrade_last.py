@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-import typer
-
 from coev import evaluate
+from coev.cli.script import run_script
 from coev.support.provenance import save_measurement
 from coev.sweep.collection import collect
 from coev.training.folder import RunFolder
@@ -26,4 +25,4 @@ def main(sweeps: list[Path], out: Path | None = None) -> None:
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_script(main)

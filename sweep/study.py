@@ -8,6 +8,8 @@ from typing import Annotated
 
 import typer
 
+from coev.cli.script import run_script
+
 BENCH = Path(__file__).parent
 RUNS = Path("runs/study")  # The grids name files in it.
 # In order, since `stacked` starts from a run of `curriculum`.
@@ -41,4 +43,4 @@ def main(
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_script(main)

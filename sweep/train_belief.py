@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-import typer
-
 from coev import load_agent
 from coev.agents.belief import uniform_belief
+from coev.cli.script import run_script
 from coev.envs.registry import load_game
 from coev.support.provenance import save_measurement
 from coev.support.seeds import Stream
@@ -41,4 +40,4 @@ def main(
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run_script(main)

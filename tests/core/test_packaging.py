@@ -67,3 +67,12 @@ def test_a_script_runs_and_saves_its_result(script, words, printed, tmp_path, mo
     assert printed in capsys.readouterr().out
     saved = tmp_path / "out"
     assert json.loads((saved / "result.json" if saved.is_dir() else saved).read_text())["format"].startswith("coev-")
+
+
+def test_a_script_names_a_mistake_in_one_line(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["sweep/bench_duels.py", "reproduced"])
+    with pytest.raises(SystemExit, match="2"):
+        runpy.run_path(str(ROOT / "sweep/bench_duels.py"), run_name="__main__")
+    [line] = capsys.readouterr().err.splitlines()
+    assert line.startswith("bench_duels.py: runs/study/stacked/with-deadwood_s0: no such run folder")
