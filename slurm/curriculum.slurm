@@ -2,7 +2,7 @@
 # Task N of the array trains run N of a grid. Submit from the repository, with coev's environment active:
 #
 #   sbatch --array=0-29%10 slurm/curriculum.slurm
-#   GRID=mine.toml OUT=runs/mine sbatch --array=0-5 --partition=long slurm/curriculum.slurm --scale 6
+#   GRID=mine.toml OUT=runs/my-sweep sbatch --array=0-5 --partition=long slurm/curriculum.slurm --scale 6
 #
 # Options before the script's name are sbatch's, and override the lines below. docs/slurm.md has the rest.
 #SBATCH --job-name=coev-sweep

@@ -2,7 +2,7 @@
 # The three-stage curriculum, against the model of a registry. It waits for the master and a warm worker.
 # Submit from the repository. Options after the script's name are three_stage.py's:
 #
-#   REGISTRY=~/llm-registry MODEL=qwen2.5:7b sbatch slurm/llm_train.slurm --out runs/three-stage
+#   REGISTRY=~/llm-registry MODEL=qwen2.5:7b sbatch slurm/llm_train.slurm --out runs/live
 #
 # LLM_OPTIONS adds options of the agent, as in LLM_OPTIONS=concurrency=64,think=low. The same command again resumes.
 #SBATCH --job-name=coev-llm-train

@@ -10,6 +10,11 @@ from coev.arena.intervals import Interval, mean_interval, rate_interval
 from coev.envs.base import DRAW, LOSS, WIN
 from coev.support.arrays import Bools, Floats, Ints, Seeds
 
+# By the side of zero on which a whole interval lies.
+_VERDICTS = {1: "beats", 0: "shows no difference from", -1: "loses to"}
+_LEADS = {1: "more wins than losses", 0: "no clear lead in wins", -1: "more losses than wins"}
+_RETURNS = {1: "above", 0: "not clear of", -1: "below"}
+
 
 class Evaluation(BaseModel):
     """From the side of `agent`. A game's own statistics, such as `gin_rate`, are further attributes."""
@@ -49,11 +54,18 @@ class Evaluation(BaseModel):
         )
 
     def verdict(self) -> str:
-        """Who did better, where the interval is clear of zero: that of points, in hands that are played for
-        points, and otherwise that of wins minus losses."""
+        """Who did better, as the words between the two names. docs/agents.md gives the rule."""
         for_points = "points_per_hand" in self.intervals and "match_to" not in self.rules
-        low, high = self.intervals["points_per_hand" if for_points else "win_margin"] or (0, 0)
-        return "beats" if low > 0 else "loses to" if high < 0 else "shows no difference from"
+        lead, returns = self._sign("points_per_hand" if for_points else "win_margin"), self._sign("mean_return")
+        # Such a game need not be zero-sum, so its returns can cast doubt on a verdict but cannot give one.
+        has_stakes = "knock_rate" not in self.intervals and self.mean_return != self.win_margin
+        if has_stakes and returns != lead:
+            return f"has {_LEADS[lead]}, and a mean return {_RETURNS[returns]} zero, against"
+        return _VERDICTS[lead]
+
+    def _sign(self, name: str) -> int:
+        low, high = self.intervals[name] or (0, 0)
+        return 1 if low > 0 else -1 if high < 0 else 0
 
     def table(self) -> str:
         rules = ", ".join(f"{name}={value}" for name, value in self.rules.items())

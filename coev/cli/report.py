@@ -26,7 +26,9 @@ def report_command(
         typer.echo(f"coev: left out {complaint}", err=True)
     if target:
         try:
-            export(found, target.expanduser())
+            replaced = export(found, target.expanduser())
         except OSError as error:
             raise CoevError(f"{target}: cannot hold the results ({error.strerror})") from None
+        for file in replaced:
+            typer.echo(f"coev: replaced a result of another config: {file}", err=True)
     print(f"{len(found.results)} results, {len(found.missing)} runs missing: {report.page}")

@@ -21,7 +21,8 @@ def standings(cards: Cards, event: Event, entrant: Evaluation) -> str:
     for place, grade in enumerate(table, start=1):
         lines.append(f"{'>' if grade is entrant else ' '}{place:>3}  {grade.agent:<{width}}  {_rate(grade)}")
     place = next(place for place, grade in enumerate(table, start=1) if grade is entrant)
-    level = [grade.agent for grade in ours if grade.ci95[0] <= entrant.ci95[1] and entrant.ci95[0] <= grade.ci95[1]]
+    others = [grade for grade in ours if grade.agent != entrant.agent]
+    level = [grade.agent for grade in others if grade.ci95[0] <= entrant.ci95[1] and entrant.ci95[0] <= grade.ci95[1]]
     overlap = f" Its interval overlaps that of {', '.join(level)}." if level else ""
     return "\n".join([*lines, f"Place {place} of {len(table)}.{overlap}"])
 

@@ -17,7 +17,8 @@ _PACKAGES = ("coev", "numpy", "numba", "torch", "stable-baselines3", "sb3-contri
 
 def available_cores() -> int:
     """The cores that this process may use, which under SLURM are fewer than the node has."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, int(os.environ.get("SLURM_CPUS_PER_TASK") or cores))  # Not every site binds a job to its cores.
 
 
 def provenance() -> dict[str, Any]:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -50,13 +51,22 @@ def collect(path: Path) -> Collection:
     return collection
 
 
-def export(collection: Collection, target: Path) -> None:
-    """Copy each result that counts to `target` as NAME_sSEED.json, with no path of this machine left in it."""
+def export(collection: Collection, target: Path) -> list[str]:
+    """Copy each result that counts to `target` as NAME_sSEED.json, with no path of this machine left in it.
+
+    Gives the files that held a result of another config until now, each with a field that differs.
+    """
     target.mkdir(parents=True, exist_ok=True)
+    replaced = []
     for result in collection.results:
         stored = read_json(result.file, TrainResult.model_fields["format"].default)
         stored["config"]["out_dir"] = None
-        write_json(target / f"{result.name}.json", _portable(stored))
+        file = target / f"{result.name}.json"
+        with suppress(CoevError):  # There is none, or it is no result.
+            if clash := mismatch(read_result(file, result.cell).config, _portable(result.config)):
+                replaced.append(f"{file} ({clash})")
+        write_json(file, _portable(stored))
+    return replaced
 
 
 def _portable(value: Any) -> Any:

@@ -108,9 +108,10 @@ def _extended(frozen: FrozenGrid, grid: Grid, path: Path) -> FrozenGrid:
         if cell.name in cells:
             before = CoevConfig.parse(cells[cell.name].config | {"seed": cell.config.seed}, path / FROZEN_FILE)
             for field, was, now in differences(essentials(before), essentials(cell.config)):
+                scale = "use the same --scale, " if field == "total_steps" else ""
                 raise CoevError(
                     f'{path} froze the cell "{cell.name}" with another config ({field} was {json.dumps(was)}, '
-                    f"now {json.dumps(now)}); give the cell a new name, or choose another folder"
+                    f"now {json.dumps(now)}); {scale}give the cell a new name, or choose another folder"
                 )
             # It stays as it was written, since its results lack any field that a later release has added.
             config = cells[cell.name].config | {field: config[field] for field in config if field in INCIDENTAL}

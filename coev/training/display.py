@@ -10,7 +10,7 @@ from coev.training.result import Progress
 
 
 @contextmanager
-def progress_bar(benchmark: str) -> Iterator[Callable[[Progress], None]]:
+def progress_bar(benchmark: str, resuming: bool) -> Iterator[Callable[[Progress], None]]:
     console = Console(stderr=True, markup=False, highlight=False)
     bar = bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
@@ -26,6 +26,8 @@ def progress_bar(benchmark: str) -> Iterator[Callable[[Progress], None]]:
     )
     task = bar.add_task("starting (a first run compiles for about a minute)", speed="", total=None)
     printed = None
+    if resuming:
+        console.print("Resuming a saved run.")
 
     def show(now: Progress) -> None:
         nonlocal printed

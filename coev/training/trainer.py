@@ -41,7 +41,7 @@ def train(config: CoevConfig, *, progress: bool = True, on_update: Listener | No
         if not folder.result.exists():
             listeners = [on_update] if on_update else []
             if progress:
-                listeners.append(stack.enter_context(progress_bar(lineup.benchmark.name)))
+                listeners.append(stack.enter_context(progress_bar(lineup.benchmark.name, folder.state.exists())))
             batch = stack.enter_context(lineup.game.batch(config.n_envs, config.workers))
             run = Run(config, lineup, batch, threads, device)
             if run.agent.network.compiled:

@@ -105,3 +105,11 @@ def test_what_cannot_be_graded_exactly_is_refused():
         exploitability(load_game(KUHN), load_agent(lambda observation: 0, KUHN))
     with pytest.raises(CoevError, match="cannot reach"):
         make_player("cfr", KUHN).act({"observation": np.ones(11), "action_mask": [1, 1]})
+
+
+def test_winning_more_pots_while_losing_chips_is_not_beating():
+    def never_folds(observation):
+        return observation["action_mask"].nonzero()[0][-1]
+
+    grade = evaluate(never_folds, "cfr", "leduc", 4000)
+    assert grade.verdict() == "has more wins than losses, and a mean return below zero, against"

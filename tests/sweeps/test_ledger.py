@@ -4,6 +4,7 @@ import pytest
 from sweep_tools import freeze
 
 from coev.support.files import write_json
+from coev.support.provenance import available_cores
 from coev.sweep.attempts import Attempt, Attempts
 from coev.sweep.ledger import Ledger, Ticket
 from coev.sweep.slurm import Job, SlurmSettings, log_shows_cancel
@@ -50,3 +51,8 @@ def test_only_the_last_notice_in_a_log_tells_of_a_cancel():
     assert not log_shows_cancel(log("", "DUE TO TIME LIMIT "))
     assert not log_shows_cancel(log("DUE TO PREEMPTION "))
     assert not log_shows_cancel(log())
+
+
+def test_a_job_uses_only_the_cores_that_slurm_gave_it(monkeypatch):
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
+    assert available_cores() == 1

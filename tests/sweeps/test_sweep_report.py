@@ -149,6 +149,16 @@ def test_exported_results_hold_no_absolute_path_and_give_the_same_report(coev, t
     assert rows_of(coev, tmp_path / "results") == rows
 
 
+def test_an_export_names_the_results_of_another_config_that_it_replaces(coev, tmp_path):
+    sweeps = []
+    for name, rate in (("first", 0.1), ("second", 0.2)):
+        (tmp_path / name).mkdir()
+        sweeps.append(sweep_with(tmp_path / name, {"same": [0.3], "changed": [0.3]}, f"learning_rate = {rate}").path)
+    first, second = (coev("report", sweep, "--export", tmp_path / "results").stderr for sweep in sweeps)
+    assert not first and second.count("replaced") == 1
+    assert "changed_s0.json (learning_rate is 0.2, not 0.1)" in second
+
+
 def test_cell_names_cannot_be_formulas(coev, tmp_path):
     sweep = sweep_with(tmp_path, {"=1+1": [0.2], '@a,"b"': [0.1]})
     for file in ("report.csv", "report-runs.csv"):
