@@ -6,7 +6,7 @@ from typing import NamedTuple
 from evidence import BASELINE, PUBLISHED, Evidence, Missing, Score, millions
 from verdicts import TOLERANCE, UNDECIDED, above, at_budget, below, even, near
 
-REPRODUCED_AGENT = "runs/study/stacked/with-deadwood_s0"
+REPRODUCED_AGENT = "runs/study/reproduction/trpo_s0"
 NO_FIGURE = "no figure given"
 _FULL, _SHORT = PUBLISHED["training"]["steps"], PUBLISHED["training"]["comparison_steps"]
 
@@ -45,8 +45,8 @@ def _span(ends: list[float]) -> str:
 
 
 def _against_their_agent(e: Evidence, first: str, second: str, metric: str = "win_rate") -> Score:
-    """A duel with one run of their stacked recipe, which has that run's budget."""
-    return e.duel("search/reproduced", first, second, metric)._replace(steps=e.runs("stacked/with-deadwood")[0].steps)
+    """A duel with one run of their TRPO recipe, which has that run's budget."""
+    return e.duel("search/reproduced", first, second, metric)._replace(steps=e.runs("reproduction/trpo")[0].steps)
 
 
 def _ceiling(e: Evidence) -> Iterator[Claim]:
@@ -67,6 +67,7 @@ def _ceiling(e: Evidence) -> Iterator[Claim]:
         lambda score: below(score, gold["networks"][1] - gold["networks"][0]),
     )
     for measure, cell in (
+        ("their PPO recipe", "reproduction/ppo"),
         ("their TRPO recipe", "reproduction/trpo"),
         ("their stacked recipe", "stacked/with-deadwood"),
     ):
@@ -96,7 +97,7 @@ def _ceiling(e: Evidence) -> Iterator[Claim]:
     yield Claim(
         "Their agents beat that search",
         _span(search["beaten_by_agents"]),
-        "their stacked recipe against flat search",
+        "one run of their TRPO recipe against flat search",
         lambda: _against_their_agent(e, REPRODUCED_AGENT, "flat:rollouts=60"),
         lambda score: above(score, 0.5),
         _FULL,
@@ -114,7 +115,7 @@ def _random_and_gin(e: Evidence) -> Iterator[Claim]:
     rates, gin, hold = PUBLISHED["against_random"], PUBLISHED["gin"], "gold:hold_for_gin=true"
     for text, rate, find in (
         ("Plain PPO", rates["ppo"], lambda: e.score("curriculum/no-curriculum", against="random")),
-        ("PPO with the curriculum", rates["curriculum"], lambda: e.score(BASELINE, against="random")),
+        ("PPO with the curriculum", rates["curriculum"], lambda: e.score("reproduction/ppo", against="random")),
         ("Gold", rates["gold"], lambda: e.duel("agents/round_robin", "gold", "random")),
         ("Holding for gin", rates["hold_for_gin"], lambda: e.duel("agents/round_robin", hold, "random")),
     ):
@@ -129,7 +130,7 @@ def _random_and_gin(e: Evidence) -> Iterator[Claim]:
     yield Claim(
         "Holding for gin loses to a trained agent",
         f"{gin['hold_against_champion']:.1%}",
-        "hands that it wins against their stacked recipe",
+        "hands that it wins against one run of their TRPO recipe",
         lambda: _against_their_agent(e, hold, REPRODUCED_AGENT),
         lambda score: below(score, 0.5),
         _FULL,
@@ -137,7 +138,7 @@ def _random_and_gin(e: Evidence) -> Iterator[Claim]:
     yield Claim(
         "Gold rarely gins",
         f"under {gin['gold_at_most']:.1%}",
-        "its gins against their stacked recipe",
+        "its gins against one run of their TRPO recipe",
         lambda: _against_their_agent(e, "gold", REPRODUCED_AGENT, "gin_rate"),
         lambda score: below(score, gin["gold_at_most"]),
         _FULL,
@@ -179,7 +180,7 @@ def _factors(e: Evidence) -> Iterator[Claim]:
         "Keep-best recovers a few points",
         f"{100 * gain[0]:.1f} to {100 * gain[1]:.1f} points",
         "kept less last weights, on deals that picked neither",
-        e.keep_best_gain,
+        lambda: e.keep_best_gain("reproduction"),
         lambda score: above(score, gain[0] / 2),
         _FULL,
     )

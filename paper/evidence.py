@@ -150,17 +150,17 @@ class Evidence:
             raise Missing(f"exploiters/{target}")
         return of_grade(read_result(path, target).benchmark_grade)
 
-    def keep_best_gain(self) -> Score:
-        runs = self.measured("keep_best")["runs"]
+    def keep_best_gain(self, experiment: str) -> Score:
+        runs = [run for run in self.measured("keep_best")["runs"] if run["run"].startswith(f"{experiment}/")]
         by_seed = defaultdict(list)  # Runs that share a seed are not independent.
         for run in runs:
             by_seed[run["run"].rpartition("_s")[2]].append(run["kept"] - run["last"])
         if len(by_seed) < 2:
-            raise Missing("keep-best on a second seed")
+            raise Missing(f"keep-best in {experiment}")
         estimate = mean_over_seeds(np.array([np.mean(gains) for gains in by_seed.values()]))
-        steps = sorted({run["steps"] for run in runs})
-        basis = f"{len(by_seed)} seeds, {len(runs)} runs of {' and '.join(map(millions, steps))} steps"
-        return Score(*estimate[:3], basis, steps[0], "points")
+        steps = min(run["steps"] for run in runs)
+        basis = f"{len(by_seed)} seeds, {len(runs)} runs of {millions(steps)} steps"
+        return Score(*estimate[:3], basis, steps, "points")
 
     def leduc(self, method: str, agent: str, metric: str = "return_against_cfr") -> Score:
         measured = self.measured(f"games/leduc_{method}")

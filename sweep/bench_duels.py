@@ -7,7 +7,7 @@ from coev import evaluate
 from coev.cli.script import run_script
 from coev.support.provenance import save_measurement
 
-REPRODUCED = "runs/study/stacked/with-deadwood_s0"  # The published best recipe, as study.py trains it.
+REPRODUCED = "runs/study/reproduction/trpo_s0"  # The published recipe at its full budget, as study.py trains it.
 # The game, the agent, its opponent and the number of hands, which is fixed before they are played.
 TABLES = {
     "trained": [

@@ -75,4 +75,4 @@ def test_a_script_names_a_mistake_in_one_line(tmp_path, monkeypatch, capsys):
     with pytest.raises(SystemExit, match="2"):
         runpy.run_path(str(ROOT / "sweep/bench_duels.py"), run_name="__main__")
     [line] = capsys.readouterr().err.splitlines()
-    assert line.startswith("bench_duels.py: runs/study/stacked/with-deadwood_s0: no such run folder")
+    assert line.startswith("bench_duels.py: runs/study/reproduction/trpo_s0: no such run folder")
