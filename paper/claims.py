@@ -198,10 +198,16 @@ def _factors(e: Evidence) -> Iterator[Claim]:
         ("PFSP is even", "curriculum/pfsp", even),
         ("A high discount hurts a little", "curriculum/high-discount", below),
         ("Dense short-term rewards fail", "negatives/dense-rewards", lambda score: below(score, TOLERANCE)),
-        ("Imitation by DAgger fails", "negatives/dagger", below),
         ("Learned embeddings hurt", "negatives/embedding", below),
     ):
         yield Claim(text, NO_FIGURE, "with it, less their recipe", lambda cell=cell: e.gain(cell), judge, _SHORT)
+    yield Claim(
+        "Imitation by DAgger fails",
+        NO_FIGURE,
+        "their MLP taught by gold, less their PPO recipe at the full budget",
+        lambda: e.gain("negatives/dagger", "reproduction/ppo"),
+        below,
+    )
 
 
 def _other(e: Evidence) -> Iterator[Claim]:

@@ -116,7 +116,8 @@ def _gains(e: Evidence, cells: dict[str, str], over: str, tested: list[str]) -> 
     colours = {name: BLUE if cell in standing else GREY for name, cell in cells.items()}
     scores = dots(axes, {name: partial(e.gain, cell, over) for name, cell in cells.items()}, GAIN, colours)
     mark(axes, 0)
-    axes.set_title("Blue differences stand after Holm's correction", size=9, weight="normal")
+    verdict = "Blue differences stand" if standing else "No difference stands"
+    axes.set_title(f"{verdict} after Holm's correction", size=9, weight="normal")
     footnote(figure, scores)
     return figure
 
