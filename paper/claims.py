@@ -66,19 +66,23 @@ def _ceiling(e: Evidence) -> Iterator[Claim]:
         lambda: e.gain("path/shared-weights"),
         lambda score: below(score, gold["networks"][1] - gold["networks"][0]),
     )
-    for measure, cell in (
-        ("their PPO recipe", "reproduction/ppo"),
-        ("their TRPO recipe", "reproduction/trpo"),
-        ("their stacked recipe", "stacked/with-deadwood"),
-    ):
+    for algo in ("PPO", "TRPO"):  # Their best agent had more than this recipe, and their champion came before it.
         yield Claim(
-            f"Their recipe wins a third of hands ({measure.removeprefix('their ')})",
-            best,
-            f"{measure} against gold",
-            lambda cell=cell: e.score(cell),
-            lambda score: near(score, gold["best"]),
+            f"Their recipe ends near a third of hands, under {algo}",
+            f"about {gold['champion']:.1%} for their champion, to {gold['best']:.1%} for their best",
+            "the plain recipe against gold",
+            lambda algo=algo: e.score(f"reproduction/{algo.lower()}"),
+            lambda score: near(score, gold["champion"], gold["best"]),
             _FULL,
         )
+    yield Claim(
+        "Their stacked recipe does best",
+        best,
+        "a warm start, keep-best and dense deadwood, against gold",
+        lambda: e.score("stacked/with-deadwood"),
+        lambda score: near(score, gold["best"]),
+        _FULL,
+    )
     rollouts, rate = search["rollouts"][-1], search["win_rates"][-1]
     yield Claim(
         "Flat search with random rollouts is weak",

@@ -37,7 +37,7 @@ class Score(NamedTuple):
     style: str = "rate"  # Or "points", for a difference of rates, or "number".
 
     def show(self, value: float) -> str:
-        text = {"rate": f"{value:.1%}", "points": f"{100 * value:+.1f}", "number": f"{value:+.3f}"}[self.style]
+        text = {"rate": f"{value:.1%}", "points": f"{100 * value:+z.1f}", "number": f"{value:+z.3f}"}[self.style]
         return text.replace("-", "\N{MINUS SIGN}")
 
     @property

@@ -14,12 +14,13 @@ def below(score: Score, bound: float = 0.0) -> str:
     return REPRODUCED if score.high < bound else CONTRADICTED if score.low > bound else UNDECIDED
 
 
-def near(score: Score, figure: float) -> str:
-    """An interval much wider than the tolerance decides nothing, unless it misses."""
-    if score.high < figure - TOLERANCE or score.low > figure + TOLERANCE:
+def near(score: Score, *figures: float) -> str:
+    """Near one figure, or the span of several. A wide interval decides nothing, unless it misses."""
+    least, most = min(figures) - TOLERANCE, max(figures) + TOLERANCE
+    if score.high < least or score.low > most:
         return CONTRADICTED
     is_tight = score.high - score.low <= 5 * TOLERANCE
-    return REPRODUCED if is_tight and abs(score.value - figure) <= TOLERANCE else UNDECIDED
+    return REPRODUCED if is_tight and least <= score.value <= most else UNDECIDED
 
 
 def even(difference: Score) -> str:

@@ -78,6 +78,7 @@ def test_verdicts_read_the_interval_and_respect_the_budget(make):
     assert [above(score(*ends)) for ends in ((0.1, 2), (-0.1, 2), (-2, -0.1))] == [REPRODUCED, UNDECIDED, CONTRADICTED]
     close = [near(score(*ends), 0.3) for ends in ((0.29, 0.33), (0.1, 0.5), (0.33, 0.35))]
     assert close == [REPRODUCED, UNDECIDED, CONTRADICTED]
+    assert near(score(0.33, 0.35), 0.3, 0.34) == REPRODUCED
     level = [even(score(*ends)) for ends in ((-0.01, 0.01), (-0.05, 0.05), (0.03, 0.05))]
     assert level == [REPRODUCED, UNDECIDED, CONTRADICTED]
     assert [at_budget(CONTRADICTED, score(0, 1), theirs) for theirs in (100, 101)] == [CONTRADICTED, UNDECIDED]
