@@ -38,7 +38,8 @@ NETWORKS = {
 
 def path(e: Evidence) -> Figure:
     steps = {
-        "The published recipe": BASELINE,
+        "The published recipe, at its full budget": "reproduction/ppo",
+        "The same, as short as the runs below": BASELINE,
         "+ one network shared by all cards": "path/shared-weights",
         "+ card features": "path/card-features",
         "+ our optimiser settings": "path/optimiser",
@@ -50,8 +51,9 @@ def path(e: Evidence) -> Figure:
     }
     rows = {name: partial(e.score, cell) for name, cell in steps.items()}
     ace = "ace: wider, longer, and in a league"
-    figure, (axes,) = sheet(4.3)
-    scores = dots(axes, rows | {ace: partial(e.card, "ace")}, WON, {"The published recipe": ORANGE, ace: GREEN})
+    figure, (axes,) = sheet(4.6)
+    colours = dict.fromkeys(list(steps)[:2], ORANGE) | {ace: GREEN}
+    scores = dots(axes, rows | {ace: partial(e.card, "ace")}, WON, colours)
     for place, cell in enumerate(steps.values()):
         rates = [run.benchmark_grade.win_rate for run in e.cells[cell]]
         axes.plot(rates, [place + 0.3] * len(rates), "^", color=GREY, markersize=3)
@@ -99,7 +101,7 @@ def against_random(e: Evidence) -> Figure:
     axes.set(title="Each run that mostly beats random", xlabel="Hands won against random", ylabel=WON)
     as_rates(axes.xaxis)
     as_rates(axes.yaxis)
-    axes.legend(loc="center left", fontsize=9)
+    axes.legend(loc="upper left", fontsize=9)
     rows = {
         f"{ending.capitalize()}, {name}": partial(e.score, f"balance/{cell}", f"{ending}_rate", "random")
         for ending in ("knock", "gin")
@@ -107,6 +109,7 @@ def against_random(e: Evidence) -> Figure:
     }
     balance.set_title("How it goes out")
     footnote(figure, dots(balance, rows, "Hands against random"))
+    balance.set_xticks([0, 0.5, 1])
     return figure
 
 
@@ -153,7 +156,7 @@ def bribe(e: Evidence) -> Figure:
         axes.set_xticks(list(planes), map(str, planes))
         axes.minorticks_off()
         as_rates(axes.yaxis)
-    panels[1].legend(loc="lower left", fontsize=9)
+    panels[0].legend(loc="upper left", fontsize=9)
     footnote(figure, [e.score(cell) for cell in (*planes.values(), *cards.values()) if len(e.cells[cell]) > 1])
     return figure
 
