@@ -46,7 +46,7 @@ def _span(ends: list[float]) -> str:
 
 def _against_their_agent(e: Evidence, first: str, second: str, metric: str = "win_rate") -> Score:
     """A duel with one run of their TRPO recipe, which has that run's budget."""
-    return e.duel("search/reproduced", first, second, metric)._replace(steps=e.runs("reproduction/trpo")[0].steps)
+    return e.duel("search/full-budget", first, second, metric)._replace(steps=e.runs("reproduction/trpo")[0].steps)
 
 
 def _ceiling(e: Evidence) -> Iterator[Claim]:

@@ -7,7 +7,16 @@ from coev import evaluate
 from coev.cli.script import run_script
 from coev.support.provenance import save_measurement
 
-REPRODUCED = "runs/study/reproduction/trpo_s0"  # The published recipe at its full budget, as study.py trains it.
+
+def against_their_agent(run: str) -> list[tuple[str, str, str, int]]:
+    """`run` is one of the published recipe, as study.py trains it."""
+    return [
+        ("gin", "gold", run, 10_000),
+        ("gin", "gold:hold_for_gin=true", run, 10_000),
+        ("gin", run, "flat:rollouts=60", 600),
+    ]
+
+
 # The game, the agent, its opponent and the number of hands, which is fixed before they are played.
 TABLES = {
     "trained": [
@@ -18,11 +27,8 @@ TABLES = {
         ("gin", "oracle:kind=flat,rollouts=60", "ace", 200),
         ("gin", "oracle:rollouts=30", "ace", 200),
     ],
-    "reproduced": [
-        ("gin", "gold", REPRODUCED, 10_000),
-        ("gin", "gold:hold_for_gin=true", REPRODUCED, 10_000),
-        ("gin", REPRODUCED, "flat:rollouts=60", 600),
-    ],
+    "reproduced": against_their_agent("runs/study/stacked/with-deadwood_s0"),
+    "full-budget": against_their_agent("runs/study/reproduction/trpo_s0"),
     "mastermind": [("gin", "mastermind", "ace", 4000)],
     "mastermind-standard": [("gin-standard", "mastermind", "ace", 3000)],
 }

@@ -71,7 +71,7 @@ def test_a_script_runs_and_saves_its_result(script, words, printed, tmp_path, mo
 
 def test_a_script_names_a_mistake_in_one_line(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "argv", ["sweep/bench_duels.py", "reproduced"])
+    monkeypatch.setattr(sys, "argv", ["sweep/bench_duels.py", "full-budget"])
     with pytest.raises(SystemExit, match="2"):
         runpy.run_path(str(ROOT / "sweep/bench_duels.py"), run_name="__main__")
     [line] = capsys.readouterr().err.splitlines()
