@@ -6,12 +6,12 @@ remake a file that has been released.
 
 import json
 import os
-import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
 
 from fingerprints import fingerprint
+from making import coev, forget_workdir
 
 from coev import CoevConfig, train
 
@@ -32,10 +32,6 @@ def stop(progress):
     raise Stop
 
 
-def coev(words):
-    subprocess.run([sys.executable, "-m", "coev", *words.split()], check=True)
-
-
 Path(sys.argv[1]).mkdir()
 os.chdir(sys.argv[1])
 coev("record simple random --games 10 --out dataset.safetensors")
@@ -50,14 +46,11 @@ cells += '[cells.lines]\ngame = "connect_four"\nbenchmark_agent = "random"\nnetw
 Path("grid.toml").write_text(f"[base]\n{SMALL}{cells}")
 coev("sweep run grid.toml --out sweep --jobs 1")
 
-frozen = json.loads(Path("sweep/sweep.json").read_text())
-for cell in frozen["cells"].values():
-    cell["workdir"] = "."
-Path("sweep/sweep.json").write_text(json.dumps(frozen))
+frozen_cells = forget_workdir("sweep")
 for pattern in (".*lock", "log.txt", "report*", "last.safetensors"):
     for path in Path().rglob(pattern):
         path.unlink()
 
-games = {name: cell["config"]["game"] for name, cell in frozen["cells"].items()}
+games = {name: cell["config"]["game"] for name, cell in frozen_cells.items()}
 logits = {name: [game, fingerprint(f"sweep/{name}_s0", game)] for name, game in games.items()}
 Path("logits.json").write_text(json.dumps(logits))
