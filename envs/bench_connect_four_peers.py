@@ -14,13 +14,13 @@ GAME = "classic/connect_four_v3"
 
 def bare_steps_per_second(seconds: float) -> float:
     """Random moves in PettingZoo's own loop. A learner's step holds its own move and its rival's."""
-    env, dice, moves = pettingzoo.make("aec", GAME), random.Random(0), 0
+    env, rng, moves = pettingzoo.make("aec", GAME), random.Random(0), 0
     started = time.process_time()
     while time.process_time() - started < seconds:
         env.reset()
         for _ in env.agent_iter():
             observation, _, over, _, _ = env.last()
-            env.step(None if over else dice.choice(observation["action_mask"].nonzero()[0]))
+            env.step(None if over else rng.choice(observation["action_mask"].nonzero()[0]))
             moves += not over
     return moves / 2 / (time.process_time() - started)
 

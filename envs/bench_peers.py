@@ -10,29 +10,29 @@ import pyspiel
 import rlcard
 from sb3_contrib import MaskablePPO
 
-from coev.arena.referees.rlcard_table import as_observation
+from coev.gin_rummy.referees.rlcard import as_observation
 
 
 def rlcard_moves_per_second(seconds: float) -> float:
-    env, dice, moves = rlcard.make("gin-rummy", {"seed": 0}), random.Random(0), 0
+    env, rng, moves = rlcard.make("gin-rummy", {"seed": 0}), random.Random(0), 0
     started = time.perf_counter()
     while time.perf_counter() - started < seconds:
         state, _ = env.reset()
         while not env.is_over():
-            state, _ = env.step(dice.choice(list(state["legal_actions"])))
+            state, _ = env.step(rng.choice(list(state["legal_actions"])))
             moves += 1
     return moves / (time.perf_counter() - started)
 
 
 def openspiel_moves_per_second(seconds: float) -> float:
     """Players' moves alone are counted, and no observation is built."""
-    game, dice, moves = pyspiel.load_game("gin_rummy"), random.Random(0), 0
+    game, rng, moves = pyspiel.load_game("gin_rummy"), random.Random(0), 0
     started = time.perf_counter()
     while time.perf_counter() - started < seconds:
         state = game.new_initial_state()
         while not state.is_terminal():
             moves += not state.is_chance_node()
-            state.apply_action(dice.choice(state.legal_actions()))
+            state.apply_action(rng.choice(state.legal_actions()))
     return moves / (time.perf_counter() - started)
 
 

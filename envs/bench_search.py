@@ -11,9 +11,9 @@ import numpy as np
 from bench_peers import rlcard_moves_per_second
 
 from coev import evaluate
-from coev.agents.belief import load_belief
 from coev.cli.script import run_script
-from coev.envs.registry import load_game
+from coev.games.registry import load_game
+from coev.gin_rummy.belief.model import load_belief
 from coev.support.provenance import save_measurement
 
 

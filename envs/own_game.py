@@ -21,7 +21,7 @@ class Nim(AECEnv):
     def __init__(self, most_stones: int = 21) -> None:
         super().__init__()
         self.most_stones = most_stones
-        self.dice = np.random.default_rng()
+        self.rng = np.random.default_rng()
         # 2. The seats, and what they see and do. One network plays every seat, so all have the same spaces.
         self.possible_agents = ["first", "second"]
         self._actions = spaces.Discrete(MOST_TAKEN)
@@ -41,8 +41,8 @@ class Nim(AECEnv):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         # 3. The start. Draw all chance from the seed: grading replays each deal from every seat.
         if seed is not None:
-            self.dice = np.random.default_rng(seed)
-        self.stones = int(self.dice.integers(2, self.most_stones + 1))
+            self.rng = np.random.default_rng(seed)
+        self.stones = int(self.rng.integers(2, self.most_stones + 1))
 
         self.agents = list(self.possible_agents)
         self.agent_selection = self.agents[0]

@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from coev import load_agent
-from coev.arena.contest import Terms
+from coev.arena.contest import ContestSettings
 from coev.arena.intervals import rate_interval
 from coev.cli.script import run_script
-from coev.envs.registry import load_game
-from coev.llm.questions import move_question
-from coev.llm.scenes import legal_actions, narrator_for
-from coev.llm.templating import SHIPPED, Template
+from coev.games.registry import load_game
+from coev.llm.prompts.narrators import legal_actions, narrator_for
+from coev.llm.prompts.questions import move_question
+from coev.llm.prompts.templating import SHIPPED, Template
 from coev.offline.recording import record
 from coev.support.provenance import save_measurement
 
@@ -24,7 +24,7 @@ DESCRIBE = {"tictactoe": f"{Path(__file__).with_name('describe_tictactoe.py')}:d
 
 def hit_rate(name: str, player: str, opponent: str, games: int) -> dict[str, object]:
     game, template = load_game(name), Template(SHIPPED / "move.txt")
-    dataset = record(game, load_agent(player, game), load_agent(opponent, game), Terms(games=games))
+    dataset = record(game, load_agent(player, game), load_agent(opponent, game), ContestSettings(games=games))
     narrator, view = narrator_for(game, DESCRIBE.get(name)), dataset.view(np.arange(len(dataset)))
     seen, hits, asked = Counter(), np.zeros(games), np.zeros(games)
     for row, (legal, episode) in enumerate(zip(legal_actions(view), dataset.columns["episode"], strict=True)):

@@ -13,7 +13,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 from coev.cli.script import run_script
-from coev.llm.registry import MASTER_FILE, WorkerEntry, find_master, worker_file
+from coev.llm.server.registry import MASTER_FILE, WorkerEntry, find_master, worker_file
 from coev.support.provenance import save_measurement
 
 MODEL = "fixed-delay:latest"

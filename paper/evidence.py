@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coev.arena.evaluation import Evaluation
-from coev.roster.cards import Card, read_cards
+from coev.gin_rummy.benchmark.cards import Card, read_cards
 from coev.support.files import read_json, read_toml
-from coev.sweep.collection import collect
-from coev.sweep.ranking import Row, mean_grade, rank
-from coev.sweep.results import RunResult, read_result
-from coev.sweep.statistics import mean_over_seeds
+from coev.sweep.report.collection import collect
+from coev.sweep.report.ranking import Row, mean_grade, rank
+from coev.sweep.report.results import RunResult, read_result
+from coev.sweep.report.statistics import mean_over_seeds
 
 PAPER = Path(__file__).parent
 GRIDS = PAPER.parent / "sweep"

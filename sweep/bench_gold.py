@@ -4,7 +4,7 @@ from pathlib import Path
 
 from coev import evaluate
 from coev.cli.script import run_script
-from coev.envs.registry import load_game
+from coev.games.registry import load_game
 from coev.roster.loading import shipped_agents
 from coev.support.provenance import save_measurement
 

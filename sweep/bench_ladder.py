@@ -10,11 +10,11 @@ import typer
 
 from coev import evaluate
 from coev.cli.script import run_script
-from coev.envs.registry import load_game
-from coev.game.rungs import MEASURES, RUNGS, STRENGTHS_FILE, YARDSTICK, Strength, Strengths
+from coev.games.registry import load_game
 from coev.support.files import write_json
 from coev.support.provenance import provenance
 from coev.support.stored import read_stored
+from coev.web.rungs import MEASURES, RUNGS, STRENGTHS_FILE, YARDSTICK, Strength, Strengths
 
 GAMES = 20_000
 GAMES_OF_SEARCH = {"mastermind": 1000, "oracle": 1000}  # Their moves are dear.

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from coev import make_player
-from coev.arena.referees.openspiel_table import referee_in_openspiel
 from coev.cli.script import run_script
+from coev.gin_rummy.referees.openspiel import referee_in_openspiel
 from coev.support.provenance import save_measurement
 
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from coev import make_player
-from coev.arena.referees.rlcard_table import referee_in_rlcard
 from coev.cli.script import run_script
+from coev.gin_rummy.referees.rlcard import referee_in_rlcard
 from coev.support.provenance import save_measurement
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from coev import evaluate, load_agent
 from coev.arena.ratings import ratings
 from coev.cli.script import run_script
-from coev.envs.registry import load_game
+from coev.games.registry import load_game
 from coev.roster.loading import shipped_agents
 from coev.support.provenance import save_measurement
 

@@ -11,7 +11,7 @@ from coev.agents.baselines import train_nfsp, train_q_learning
 from coev.arena.exact import expected_return, exploitability
 from coev.arena.intervals import mean_interval
 from coev.cli.script import run_script
-from coev.envs.registry import load_game
+from coev.games.registry import load_game
 from coev.support.provenance import save_measurement
 
 RECIPE = Path(__file__).parents[1] / "agents" / "leduc.toml"

@@ -9,9 +9,9 @@ import typer
 
 from coev import evaluate, load_agent, make_player
 from coev.cli.script import run_script
-from coev.envs.registry import load_game
-from coev.roster.benchmark import GAMES, PROTOCOL, run_benchmark
-from coev.roster.cards import CARDS_FILE, Card, Cards, Upbringing, read_cards, weights_digest
+from coev.games.registry import load_game
+from coev.gin_rummy.benchmark.cards import CARDS_FILE, Card, Cards, TrainingSummary, read_cards, weights_digest
+from coev.gin_rummy.benchmark.protocol import GAMES, PROTOCOL, run_benchmark
 from coev.roster.loading import shipped_agents
 from coev.support.files import write_json
 from coev.support.provenance import provenance
@@ -31,9 +31,9 @@ ABOUT = {
 }
 
 
-def upbringing(name: str, game: str) -> Upbringing:
+def upbringing(name: str, game: str) -> TrainingSummary:
     result = read_stored(RESULTS / game / f"{name}.json", TrainResult)
-    return Upbringing(
+    return TrainingSummary(
         recipe=f"agents/{game}/{name}.toml",
         starts_from=f"a clone of {result.imitation['teachers'][0]}"
         if result.imitation

@@ -5,7 +5,7 @@ from pathlib import Path
 from coev import evaluate
 from coev.cli.script import run_script
 from coev.support.provenance import save_measurement
-from coev.sweep.collection import collect
+from coev.sweep.report.collection import collect
 from coev.training.folder import RunFolder
 
 

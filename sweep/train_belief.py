@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from coev import load_agent
-from coev.agents.belief import uniform_belief
 from coev.cli.script import run_script
-from coev.envs.registry import load_game
+from coev.games.registry import load_game
+from coev.gin_rummy.belief.model import uniform_belief
+from coev.gin_rummy.belief.training import fit_belief, log_losses, self_play
 from coev.support.provenance import save_measurement
 from coev.support.seeds import Stream
-from coev.training.belief import fit_belief, log_losses, self_play
 
 
 def main(

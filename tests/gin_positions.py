@@ -3,8 +3,8 @@
 import numpy as np
 
 from coev import load_agent
-from coev.envs.base import OVER
-from coev.envs.gin_rummy.cards import card_ids, card_set
+from coev.games.base import OVER
+from coev.gin_rummy.engine.cards import card_ids, card_set
 
 
 def positions(game, spec, games):
@@ -16,9 +16,9 @@ def positions(game, spec, games):
         batch.step(live, agent.act(batch.view(live)))
 
 
-def reshuffle_hidden(hand, dice):
+def reshuffle_hidden(hand, rng):
     rival = 1 - hand["mover"]
     secret = card_ids(int(hand["held"][rival] & ~hand["shown"][rival]))
-    hidden = dice.permutation(secret + hand["deck"][: hand["stock"]].tolist())
+    hidden = rng.permutation(secret + hand["deck"][: hand["stock"]].tolist())
     hand["held"][rival] = hand["shown"][rival] | card_set(hidden[: len(secret)])
     hand["deck"][: hand["stock"]] = hidden[len(secret) :]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from coev.envs.base import Batch, Game, View
+from coev.games.base import Batch, Game, View
 from coev.support.arrays import Bools, Floats, Ints
 from coev.support.errors import CoevError, IllegalActionError
 from coev.support.seeds import as_uniform
@@ -19,7 +19,7 @@ class Agent(ABC):
 
     @abstractmethod
     def act(self, view: View) -> Ints:
-        """One legal action for each row. Any randomness comes from `view.dice()`."""
+        """One legal action for each row. Any randomness comes from `view.random_bits()`."""
 
     def label(self, view: View) -> tuple[Ints, Bools]:
         """`act`, and which of those moves it meant. A fallback is not meant, and nothing may learn from it."""
@@ -69,7 +69,7 @@ def take_turn(agent: Agent, batch: Batch, rows: Ints) -> None:
         raise IllegalActionError(f"{agent.name} chose an {error}") from None
 
 
-def roll(view: View, weights: Floats | Bools) -> Ints:
-    """A column for each row, chosen in proportion to its weight with that game's own dice."""
+def sample_actions(view: View, weights: Floats | Bools) -> Ints:
+    """A column for each row, chosen in proportion to its weight with that game's own random bits."""
     totals = np.cumsum(weights, axis=1, dtype=np.float64)
-    return (totals > (as_uniform(view.dice()) * totals[:, -1])[:, None]).argmax(axis=1)
+    return (totals > (as_uniform(view.random_bits()) * totals[:, -1])[:, None]).argmax(axis=1)

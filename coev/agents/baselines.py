@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from coev.agents.tabular import TabularAgent, small_game
-from coev.envs.base import Game
+from coev.games.base import Game
 from coev.support.optional import require
 from coev.support.threads import torch_threads
 

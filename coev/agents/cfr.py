@@ -9,7 +9,7 @@ from platformdirs import user_cache_path
 from pydantic import Field
 
 from coev.agents.tabular import TabularAgent, small_game
-from coev.envs.base import Game
+from coev.games.base import Game
 from coev.support.arrays import Floats
 from coev.support.errors import CoevError
 from coev.support.files import read_json, write_json

@@ -5,12 +5,12 @@ from typing import Any
 
 import torch
 
-from coev.agents.architecture import Architecture, Widths
-from coev.agents.encoders import input_shape, make_encoder
-from coev.agents.networks import build_network
-from coev.agents.networks.embedding import Embedding
 from coev.agents.neural import NetworkAgent
-from coev.envs.base import Game
+from coev.games.base import Game
+from coev.games.encoders import input_shape, make_encoder
+from coev.networks import build_network
+from coev.networks.architecture import Architecture, Widths
+from coev.networks.embedding import Embedding
 from coev.support.errors import CoevError
 from coev.support.settings import Settings
 from coev.support.tensors import assign_weights, read_tensors, write_tensors

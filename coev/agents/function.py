@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from coev.agents.base import Agent
-from coev.envs.base import View
+from coev.games.base import View
 from coev.support.arrays import Ints
 from coev.support.errors import IllegalActionError
 

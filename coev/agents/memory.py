@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from coev.envs.base import View
+from coev.games.base import View
 from coev.support.arrays import Ints
 
 

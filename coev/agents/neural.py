@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from coev.agents.base import Agent, roll
-from coev.agents.encoders import make_encoder
+from coev.agents.base import Agent, sample_actions
 from coev.agents.memory import Memory
-from coev.agents.networks import Lstm, Network
-from coev.envs.base import Game, View
+from coev.games.base import Game, View
+from coev.games.encoders import make_encoder
+from coev.networks import Lstm, Network
 from coev.support.arrays import Floats, Ints
 from coev.support.errors import CoevError
 
@@ -55,23 +55,23 @@ class NetworkAgent(Agent):
             logits = self.network.logits(inputs).cpu()
         else:
             logits = torch.cat([self.network.logits(part) for part in inputs.split(_ROWS_AT_ONCE)]).cpu()
-        choices = roll(view, logits.softmax(dim=1).numpy()) if self.sample else logits.numpy().argmax(axis=1)
+        choices = sample_actions(view, logits.softmax(dim=1).numpy()) if self.sample else logits.numpy().argmax(axis=1)
         return encoded.actions(choices)
 
     def policy(self, view: View) -> Floats:
         if self.network.recurrent:
             return super().policy(view)
-        return self.chances(view) if self.sample else np.eye(self.game.num_actions)[self.act(view)]
+        return self.probabilities(view) if self.sample else np.eye(self.game.num_actions)[self.act(view)]
 
     @torch.no_grad()
-    def chances(self, view: View) -> Floats:
+    def probabilities(self, view: View) -> Floats:
         """(rows, actions): what a network with no memory makes of each move, however this agent then chooses."""
         encoded = self.encoder.encode(view)
-        chances = self.network.logits(self.network.tensor(encoded.inputs)).softmax(dim=1).cpu().numpy()
+        probabilities = self.network.logits(self.network.tensor(encoded.inputs)).softmax(dim=1).cpu().numpy()
         if encoded.meanings is None:
-            return chances
+            return probabilities
         by_action = np.zeros((len(view), self.game.num_actions))
-        np.put_along_axis(by_action, encoded.meanings, chances, axis=1)
+        np.put_along_axis(by_action, encoded.meanings, probabilities, axis=1)
         return by_action
 
     def _logits_from_memory(self, network: Lstm, inputs: torch.Tensor, slots: Ints) -> torch.Tensor:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from coev.agents.base import Agent, roll
-from coev.envs.adapters.spiel import OpenSpielGame
-from coev.envs.adapters.tree import GameTree
-from coev.envs.base import Game, View
+from coev.agents.base import Agent, sample_actions
+from coev.games.adapters.openspiel import OpenSpielGame
+from coev.games.adapters.tree import GameTree
+from coev.games.base import Game, View
 from coev.support.arrays import Floats, Ints
 from coev.support.errors import CoevError
 
@@ -29,7 +29,7 @@ class TabularAgent(Agent):
         self._plays_only(self._game, game)
 
     def act(self, view: View) -> Ints:
-        return roll(view, self.policy(view))
+        return sample_actions(view, self.policy(view))
 
     def policy(self, view: View) -> Floats:
         try:

@@ -1,7 +1,7 @@
 """`random`: any legal action, each as likely as the next."""
 
-from coev.agents.base import Agent, roll
-from coev.envs.base import View
+from coev.agents.base import Agent, sample_actions
+from coev.games.base import View
 from coev.support.arrays import Floats, Ints
 
 
@@ -9,7 +9,7 @@ class RandomAgent(Agent):
     name = "random"
 
     def act(self, view: View) -> Ints:
-        return roll(view, view.mask())
+        return sample_actions(view, view.mask())
 
     def policy(self, view: View) -> Floats:
         return view.mask() / view.mask().sum(axis=1, keepdims=True)

@@ -9,8 +9,8 @@ from pydantic import Field
 
 from coev.agents.base import Agent, Usage, take_turn, total_usage
 from coev.agents.uniform import RandomAgent
-from coev.arena.evaluation import Evaluation, outcome_tallies, summarise
-from coev.envs.base import OVER, Batch, Game
+from coev.arena.evaluation import Evaluation, outcome_statistics, summarise
+from coev.games.base import OVER, Batch, Game
 from coev.support.arrays import Floats, Ints, Seeds
 from coev.support.compiled import stopwatch
 from coev.support.seeds import Stream, choice_keys, deal_seeds, draws
@@ -23,7 +23,7 @@ ThreadCount = Annotated[Count, Field(le=1024)]
 Witness = Callable[[Batch, Ints, Seeds], None]
 
 
-class Terms(Settings):
+class ContestSettings(Settings):
     games: GameCount
     """Rounded up to a whole number of deals."""
     seed: Seed = 0
@@ -43,19 +43,19 @@ def contest(
     game: Game,
     agent: Agent,
     opponent: Agent,
-    terms: Terms,
+    settings: ContestSettings,
     stream: Stream = Stream.GRADING,
     witness: Witness | None = None,
 ) -> Evaluation:
     """`opponent` fills every other seat. The result does not depend on the number of threads."""
-    deals = np.arange(-(-terms.games // game.num_seats))
+    deals = np.arange(-(-settings.games // game.num_seats))
     blocks = np.array_split(deals, _block_count(len(deals), game))
 
     def play(block: Ints) -> _Played:
-        return _play_deals(game, agent.fork(), opponent.fork(), block, terms, stream, witness)
+        return _play_deals(game, agent.fork(), opponent.fork(), block, settings, stream, witness)
 
-    with torch_threads(1), ThreadPoolExecutor(terms.threads) as pool, stopwatch() as elapsed:
-        played = list(pool.map(play, blocks) if terms.threads > 1 else map(play, blocks))
+    with torch_threads(1), ThreadPoolExecutor(settings.threads) as pool, stopwatch() as elapsed:
+        played = list(pool.map(play, blocks) if settings.threads > 1 else map(play, blocks))
         seconds = elapsed()
     summary = summarise(
         _joined([part.per_game for part in played]),
@@ -67,8 +67,8 @@ def contest(
         opponent=opponent.name,
         game=game.name,
         rules=game.describe_rules(),
-        seed=terms.seed,
-        openings=terms.openings,
+        seed=settings.seed,
+        openings=settings.openings,
         seconds=seconds,
         llm={side: total_usage(part.usage[side] for part in played) for side, used in played[0].usage.items() if used},
         **summary,
@@ -84,14 +84,20 @@ def _joined(parts: list[dict[str, Floats]]) -> dict[str, Floats]:
 
 
 def _play_deals(
-    game: Game, agent: Agent, opponent: Agent, deals: Ints, terms: Terms, stream: Stream, witness: Witness | None
+    game: Game,
+    agent: Agent,
+    opponent: Agent,
+    deals: Ints,
+    settings: ContestSettings,
+    stream: Stream,
+    witness: Witness | None,
 ) -> _Played:
     rows = np.arange(len(deals) * game.num_seats)
     seats, deal_of_row = rows % game.num_seats, np.repeat(deals, game.num_seats)
     with game.batch(len(rows)) as batch:
-        keys = choice_keys(stream, terms.seed, deal_of_row * game.num_seats + seats)
-        batch.reset(rows, deal_seeds(stream, terms.seed, deal_of_row), keys)
-        _open_at_random(batch, np.repeat(keys[:: game.num_seats], game.num_seats), terms.openings)
+        keys = choice_keys(stream, settings.seed, deal_of_row * game.num_seats + seats)
+        batch.reset(rows, deal_seeds(stream, settings.seed, deal_of_row), keys)
+        _open_at_random(batch, np.repeat(keys[:: game.num_seats], game.num_seats), settings.openings)
         while len(live := np.flatnonzero(batch.mover != OVER)):
             mine = batch.mover[live] == seats[live]
             take_turn(agent, batch, live.compress(mine))
@@ -99,12 +105,12 @@ def _play_deals(
 
         if witness:
             witness(batch, seats, keys)
-        per_game = outcome_tallies(
+        per_game = outcome_statistics(
             batch.outcomes[rows, seats], batch.truncated, batch.returns[rows, seats], batch.moves
         )
         by_deal = [
             {name: np.add.reduceat(value, rows[:: game.num_seats], dtype=float) for name, value in table.items()}
-            for table in (per_game, batch.tallies(rows, seats))
+            for table in (per_game, batch.statistics(rows, seats))
         ]
         usage = {"agent": agent.usage(), "opponent": opponent.usage()}
         return _Played(by_deal[0], by_deal[1], batch.traces.reshape(len(deals), -1).copy(), usage)

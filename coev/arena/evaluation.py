@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from coev.agents.base import Usage
 from coev.arena.intervals import Interval, mean_interval, rate_interval
-from coev.envs.base import DRAW, LOSS, WIN
+from coev.games.base import DRAW, LOSS, WIN
 from coev.support.arrays import Bools, Floats, Ints, Seeds
 
 # By the side of zero on which a whole interval lies.
@@ -91,7 +91,7 @@ def describe_usage(name: str, usage: Usage) -> str:
     )
 
 
-def outcome_tallies(outcomes: Ints, truncated: Bools, returns: Floats, moves: Ints) -> dict[str, Any]:
+def outcome_statistics(outcomes: Ints, truncated: Bools, returns: Floats, moves: Ints) -> dict[str, Any]:
     """What is averaged in every game, from arrays of (games,)."""
     return {
         "win_rate": outcomes == WIN,

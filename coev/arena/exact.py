@@ -6,8 +6,8 @@ import numpy as np
 
 from coev.agents.base import Agent
 from coev.agents.tabular import small_game
-from coev.envs.base import Game
-from coev.envs.flat import FlatView
+from coev.games.base import Game
+from coev.games.flat import FlatView
 from coev.support.optional import require
 
 _PURPOSE = "exact grading"

@@ -28,9 +28,9 @@ def ratings(grades: Sequence[Evaluation], anchor: str) -> dict[str, Rating]:
     points = np.array([grade.games * (grade.win_rate + grade.draw_rate / 2) + 0.5 for grade in grades])
     strengths = np.zeros(len(names) - 1)
     for _ in range(100):  # Newton's method, in short steps.
-        chances = expit(sides @ strengths)
-        covariance = np.linalg.inv(sides.T * (games * chances * (1 - chances)) @ sides)
-        strengths += np.clip(covariance @ sides.T @ (points - games * chances), -1, 1)
+        probabilities = expit(sides @ strengths)
+        covariance = np.linalg.inv(sides.T * (games * probabilities * (1 - probabilities)) @ sides)
+        strengths += np.clip(covariance @ sides.T @ (points - games * probabilities), -1, 1)
     values, halves = _ELO * strengths, _ELO * ndtri(0.975) * np.sqrt(covariance.diagonal())
     found = {anchor: Rating(0.0, 0.0, 0.0)}
     for name, value, half in zip(names[1:], values.tolist(), halves.tolist(), strict=True):

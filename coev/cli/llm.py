@@ -48,7 +48,7 @@ def master_command(
 ) -> None:
     """Offer Ollama's API, and share the requests among the registry's workers."""
     flags = _prepare_server("master", context.params)
-    from coev.llm.master import MasterOptions, run_master
+    from coev.llm.server.master import MasterOptions, run_master
 
     run_master(MasterOptions.parse(flags))
 
@@ -70,7 +70,7 @@ def worker_command(
 ) -> None:
     """Run one Ollama server, and register it once the model is warm."""
     flags = _prepare_server("worker", invocation.params)
-    from coev.llm.worker import WorkerOptions, run_worker
+    from coev.llm.server.worker import WorkerOptions, run_worker
 
     run_worker(WorkerOptions.parse(flags))
 
@@ -79,7 +79,7 @@ def worker_command(
 def status_command(registry: Registry) -> None:
     """Print the master's workers, throughput, latency and cache figures, as JSON."""
     _prepare_server("status", {})
-    from coev.llm.master import master_statistics
+    from coev.llm.server.master import master_statistics
 
     print(json.dumps(master_statistics(registry.expanduser()), indent=1))
 
@@ -96,13 +96,16 @@ def collect_command(
 ) -> None:
     """Record a model's games as a model-labelled dataset. The same command again goes on from the last save."""
     from coev.arena.evaluation import describe_usage
-    from coev.envs.registry import load_game
-    from coev.offline.collection import CollectionTerms, collect
+    from coev.games.registry import load_game
+    from coev.offline.collection import CollectionSettings, collect
     from coev.roster.loading import load_agent
 
-    terms, rules = CollectionTerms.parse({"games": games, "save_every": save_every, "seed": seed}), load_game(game)
+    settings, rules = (
+        CollectionSettings.parse({"games": games, "save_every": save_every, "seed": seed}),
+        load_game(game),
+    )
     player = load_agent(llm, rules)
-    for dataset in collect(rules, player, load_agent(against, rules) if against else player, terms, out):
+    for dataset in collect(rules, player, load_agent(against, rules) if against else player, settings, out):
         print(f"{out} holds {len(dataset):,} decisions from {dataset.source['games']:,} games.", flush=True)
     print(describe_usage(player.name, dataset.source["llm"]))
 
@@ -118,12 +121,12 @@ def pairs_command(
     seed: Seed = 0,
 ) -> None:
     """Have a model score how alike pairs of positions are, for `coev embed`."""
-    from coev.envs.registry import load_game
+    from coev.games.registry import load_game
     from coev.offline.dataset import load_dataset
-    from coev.offline.scoring import ScoringTerms, score_pairs
+    from coev.offline.scoring import ScoringSettings, score_pairs
     from coev.roster.loading import load_agent
 
-    terms, rules = ScoringTerms.parse({"pairs": pairs, "template": template, "seed": seed}), load_game(game)
+    settings, rules = ScoringSettings.parse({"pairs": pairs, "template": template, "seed": seed}), load_game(game)
     positions = load_dataset(dataset, rules)
-    scored, failed = score_pairs(load_agent(llm, rules), positions, terms, out)
+    scored, failed = score_pairs(load_agent(llm, rules), positions, settings, out)
     print(f"{out} holds {scored:,} model-labelled pairs; {failed:,} got no usable score and were left out.")

@@ -25,15 +25,15 @@ def record_command(
 ) -> None:
     """Record A's games against B as a dataset, for imitation, offline RL or an embedding."""
     from coev.arena.evaluation import describe_usage
-    from coev.envs.registry import load_game
-    from coev.offline.recording import RecordingTerms, record
+    from coev.games.registry import load_game
+    from coev.offline.recording import RecordingSettings, record
     from coev.roster.loading import load_agent
 
-    terms = RecordingTerms.parse({"games": games, "seed": seed, "threads": threads, "openings": openings})
+    settings = RecordingSettings.parse({"games": games, "seed": seed, "threads": threads, "openings": openings})
     rules = load_game(game)
     players = load_agent(agent, rules), load_agent(opponent, rules)
     _make_room(out)
-    dataset = record(rules, *players, terms)
+    dataset = record(rules, *players, settings)
     dataset.save(out)
     print(f"Recorded {len(dataset):,} decisions from {dataset.source['games']:,} games: {out}")
     if "llm" in dataset.source:
@@ -50,7 +50,7 @@ def embed_command(
     ] = None,
 ) -> None:
     """Learn an embedding of observations, for use as network.embedding."""
-    from coev.envs.registry import load_game
+    from coev.games.registry import load_game
     from coev.offline.embeddings import EmbeddingSettings, learn_embedding
     from coev.support.threads import torch_threads
 

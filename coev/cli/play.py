@@ -13,6 +13,6 @@ def play_command(
     agents: Annotated[list[str] | None, typer.Option("--agent", metavar="SPEC", help=_AGENT_HELP)] = None,
 ) -> None:
     """Play Gin Rummy against the agents in a browser, or watch them play each other."""
-    from coev.game.serving import serve
+    from coev.web.serving import serve
 
     serve(host, port, agents or [])

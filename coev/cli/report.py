@@ -17,8 +17,8 @@ def report_command(
     ] = None,
 ) -> None:
     """Rank the cells of a sweep. Writes report.html and report.csv into DIR."""
-    from coev.sweep.collection import export
-    from coev.sweep.report import write_report
+    from coev.sweep.report.collection import export
+    from coev.sweep.report.writing import write_report
 
     report = write_report(folder, metric, baseline)
     found = report.collection

@@ -15,8 +15,8 @@ _AGENT_HELP = "A run folder, a checkpoint, a name, or a function of one observat
 
 def agents_command(game: _Game = None, as_json: _Json = False) -> None:
     """List the agents that come with coev, each with its card."""
-    from coev.roster.cards import read_cards
-    from coev.roster.standings import describe_card
+    from coev.gin_rummy.benchmark.cards import read_cards
+    from coev.gin_rummy.benchmark.standings import describe_card
 
     cards = read_cards()
     if game is not None:
@@ -40,9 +40,9 @@ def benchmark_command(
 ) -> None:
     """Grade an agent on fixed deals against gold and simple, and show its place among ours."""
     from coev.arena.evaluation import Evaluation
-    from coev.roster.benchmark import Event, run_benchmark
-    from coev.roster.cards import read_cards
-    from coev.roster.standings import standings
+    from coev.gin_rummy.benchmark.cards import read_cards
+    from coev.gin_rummy.benchmark.protocol import Event, run_benchmark
+    from coev.gin_rummy.benchmark.standings import standings
 
     cards, output = read_cards(), sys.stdout
 

@@ -37,7 +37,8 @@ def run_command(
     gpus: Annotated[int | None, typer.Option(metavar="N", help="With --slurm, for each run.")] = None,
 ) -> None:
     """Train every run of a grid, and write the report. The same command again does only what is left."""
-    from coev.sweep import cluster, slurm
+    from coev.sweep.cluster import slurm
+    from coev.sweep.cluster.launch import launch
     from coev.sweep.frozen import Sweep
     from coev.sweep.grid import read_grid
 
@@ -48,14 +49,14 @@ def run_command(
         raise CoevError("give the sweep's folder, as --out DIR")
     flags = _given(scale=scale, publish=publish, base=read_changes(changes), slurm=site | _given(jobs=jobs) or None)
     grid = read_grid(grid_file, flags)
-    grid.check_lineups()
+    grid.check_setups()
     if dry_run or out is None:
         return _list_runs(grid, out)
     if on_slurm:
         slurm.max_array_size()  # With no cluster in reach, stop before anything is frozen.
     sweep = Sweep.freeze(out, grid)
     if on_slurm:
-        print(cluster.launch(sweep, sweep.runs_of(grid), grid.slurm))
+        print(launch(sweep, sweep.runs_of(grid), grid.slurm))
     else:
         _run_here(sweep, sweep.runs_of(grid), jobs)
 
@@ -84,8 +85,8 @@ def watch_command(
     after: Annotated[str | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Be the watchdog of a sweep on SLURM until it is finished. `run --slurm` starts one by itself."""
-    from coev.sweep.cluster import adopt
-    from coev.sweep.watchdog import watch
+    from coev.sweep.cluster.launch import adopt
+    from coev.sweep.cluster.watchdog import watch
 
     if (array is None) != (grid_file is None) or ((scale or changes) and not grid_file):
         raise CoevError("--array and --grid go together, and --scale and --set need them")
@@ -107,10 +108,10 @@ def task_command(
     """Train one run of a sweep. This is what each job runs."""
     for library in ("OMP", "OPENBLAS", "MKL"):  # Read as they load. The run's own `threads` is set later.
         os.environ[f"{library}_NUM_THREADS"] = "1"
-    from coev.sweep.cluster import adopt
+    from coev.sweep.cluster.launch import adopt
     from coev.sweep.frozen import Sweep
-    from coev.sweep.publish import publish
-    from coev.sweep.task import run_task
+    from coev.sweep.report.publish import publish
+    from coev.sweep.running.task import run_task
 
     if (grid_file and not on_slurm) or ((scale or changes) and not grid_file):
         raise CoevError("--grid needs --slurm, and --scale and --set need --grid")
@@ -157,8 +158,8 @@ def _list_runs(grid: "Grid", out: Path | None) -> None:
 
 def _run_here(sweep: "Sweep", runs: "list[PlannedRun]", jobs: int | None) -> None:
     from coev.support.provenance import available_cores
-    from coev.sweep.local import run_locally
-    from coev.sweep.publish import publish
+    from coev.sweep.report.publish import publish
+    from coev.sweep.running.local import run_locally
     from coev.sweep.status import sweep_status
     from coev.training.signals import TrainingInterrupted
 

@@ -10,7 +10,7 @@ from coev.agents.base import Agent, Usage, total_usage
 from coev.agents.neural import NetworkAgent
 from coev.curriculum.pool import Opponent, Pool
 from coev.curriculum.schedule import POOL, SELF, Schedule, Stage
-from coev.envs.base import LOSS, WIN
+from coev.games.base import LOSS, WIN
 from coev.support.arrays import Ints
 
 

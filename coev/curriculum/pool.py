@@ -37,7 +37,7 @@ class Pool:
     def members(self) -> list[Opponent]:
         return self.seed_models + self.snapshots
 
-    def chances(self) -> Floats:
+    def probabilities(self) -> Floats:
         if self._settings.sampling == "pfsp":
             # Prioritised fictitious self-play (Vinyals et al., 2019). The floor keeps every record fresh.
             weights = [max(1 - member.points / member.games, 0.05) ** 2 for member in self.members()]
@@ -51,4 +51,4 @@ class Pool:
     def draw(self, random: np.random.Generator) -> list[Opponent]:
         """The few to play next. Drawn with replacement, so that each is met as often as its chance says."""
         members = self.members()
-        return [members[i] for i in random.choice(len(members), self._settings.active, p=self.chances())]
+        return [members[i] for i in random.choice(len(members), self._settings.active, p=self.probabilities())]

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from coev.agents.architecture import Architecture
+from coev.networks.architecture import Architecture
 from coev.support.settings import AnyCase, Count, NonNegative, Positive, Settings, Share
 
 POOL, SELF, STAND_IN = "pool", "self", "stand-in"

@@ -1,1 +1,1 @@
-"""Games: the batched interface, compiled Gin Rummy, and adapters for other games."""
+"""Our games as PettingZoo envs."""

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from coev.agents.base import Agent, Usage, roll
-from coev.envs.base import Game, View
+from coev.agents.base import Agent, Usage, sample_actions
+from coev.games.base import Game, View
 from coev.llm.cache import digest
-from coev.llm.consultant import Answer, Consultant
+from coev.llm.client.requester import Answer, Requester
 from coev.llm.options import LlmOptions
-from coev.llm.questions import move_question
-from coev.llm.scenes import legal_actions, narrator_for
-from coev.llm.templating import SHIPPED, Template
+from coev.llm.prompts.narrators import legal_actions, narrator_for
+from coev.llm.prompts.questions import move_question
+from coev.llm.prompts.templating import SHIPPED, Template
 from coev.support.arrays import Bools, Ints
 from coev.support.files import append_line
 
@@ -38,7 +38,7 @@ class LlmAgent(Agent):
         self.narrator = narrator_for(game, options.describe)
         self._game = game
         self._template = Template(options.template or SHIPPED / "move.txt")
-        self.consultant = Consultant(options)
+        self.requester = Requester(options)
         if options.transcript:
             append_line(options.transcript, None)
         self._lock = threading.Lock()
@@ -61,7 +61,7 @@ class LlmAgent(Agent):
     def identity(self) -> dict[str, Any]:
         """What makes it this player, wherever the model is served."""
         words = self.options.model_dump(include={"reasoning", "describe"})
-        return self.consultant.identity() | words | {"template": digest(self._template.source)[:16]}
+        return self.requester.identity() | words | {"template": digest(self._template.source)[:16]}
 
     def act(self, view: View) -> Ints:
         return self.label(view)[0]
@@ -69,14 +69,17 @@ class LlmAgent(Agent):
     def label(self, view: View) -> tuple[Ints, Bools]:
         options, legal = self.options, legal_actions(view)
         scenes = {row: self.narrator(view, row, moves) for row, moves in enumerate(legal) if len(moves) > 1}
-        seeds = view.dice() % 2**31 if options.temperature else np.zeros(len(view), int)
+        seeds = view.random_bits() % 2**31 if options.temperature else np.zeros(len(view), int)
         questions = {
             row: move_question(scene, self._template, options.reasoning, int(seeds[row]))
             for row, scene in scenes.items()
         }
-        answers = dict(zip(questions, self.consultant.ask(list(questions.values())), strict=True))
+        answers = dict(zip(questions, self.requester.ask(list(questions.values())), strict=True))
 
-        actions, meant = roll(view, view.mask()), np.ones(len(view), bool)  # A forced move is any roll's result.
+        actions, meant = (
+            sample_actions(view, view.mask()),
+            np.ones(len(view), bool),
+        )  # A forced move is any roll's result.
         for row in range(len(view)):
             answer, prompt = answers.get(row, Answer(None)), {}
             if row in scenes:

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, field_validator, model_validator
 
 from coev.agents.base import Agent
-from coev.envs.base import Game
+from coev.games.base import Game
 from coev.llm.cache import DEFAULT_SIZE, CacheSize
 from coev.support.optional import require
 from coev.support.settings import AnyCase, Count, NonNegative, Positive, Settings, Share, UserPath, Whole

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, cast
 from filelock import FileLock, Timeout
 
 from coev.agents.base import Agent, total_usage
-from coev.arena.contest import Terms
-from coev.envs.base import Game
+from coev.arena.contest import ContestSettings
+from coev.games.base import Game
 from coev.offline.dataset import Dataset, load_dataset
 from coev.offline.recording import record
 from coev.offline.settings import RecordedGames
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from coev.llm.agent import LlmAgent
 
 
-class CollectionTerms(Settings):
+class CollectionSettings(Settings):
     games: RecordedGames
     save_every: RecordedGames
     seed: Seed = 0
@@ -34,13 +34,13 @@ def as_llm(agent: Agent) -> "LlmAgent":
     return cast("LlmAgent", agent)
 
 
-def collect(game: Game, llm: Agent, opponent: Agent, terms: CollectionTerms, out: Path) -> Iterator[Dataset]:
+def collect(game: Game, llm: Agent, opponent: Agent, settings: CollectionSettings, out: Path) -> Iterator[Dataset]:
     """The dataset in `out`, as found and after each save. Unsaved games are played again from the cache."""
     plan = {
         "model": as_llm(llm).identity(),
         "opponent": as_llm(opponent).identity() if opponent.usage() else opponent.name,
         "rules": game.describe_rules(),
-        "seed": terms.seed,
+        "seed": settings.seed,
     }
     make_folder(out.parent)
     try:
@@ -48,13 +48,13 @@ def collect(game: Game, llm: Agent, opponent: Agent, terms: CollectionTerms, out
             dataset = _begun(out, game, plan) if out.exists() else None
             if dataset:
                 yield dataset
-            while (done := dataset.source["games"] if dataset else 0) < terms.games:
-                deals = Terms(
-                    games=min(terms.save_every, terms.games - done), seed=int(draws(terms.seed, done)[0]) >> 1
+            while (done := dataset.source["games"] if dataset else 0) < settings.games:
+                deals = ContestSettings(
+                    games=min(settings.save_every, settings.games - done), seed=int(draws(settings.seed, done)[0]) >> 1
                 )
                 part = record(game, llm, opponent, deals)
                 usage = total_usage(whole.source["llm"] for whole in (dataset, part) if whole)
-                totals = {"games": done + part.source["games"], "llm": usage, "seed": terms.seed, "collection": plan}
+                totals = {"games": done + part.source["games"], "llm": usage, "seed": settings.seed, "collection": plan}
                 dataset = replace(dataset.joined(part) if dataset else part, source=part.source | totals)
                 dataset.save(out)
                 yield dataset

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from coev.envs.base import Game, View
-from coev.envs.flat import FlatGame, FlatView
-from coev.envs.gin_rummy.game import GinRummy
-from coev.envs.gin_rummy.state import SIGHT
-from coev.envs.gin_rummy.view import GinView
+from coev.games.base import Game, View
+from coev.games.flat import FlatGame, FlatView
+from coev.gin_rummy.engine.state import SIGHT
+from coev.gin_rummy.engine.view import GinView
+from coev.gin_rummy.game import GinRummy
 from coev.support.arrays import Ints
 from coev.support.errors import CoevError
 from coev.support.tensors import read_tensors, write_tensors

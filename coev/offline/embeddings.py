@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, mse_loss
 
-from coev.agents.architecture import Widths
 from coev.agents.checkpoint import save_embedding
-from coev.agents.networks.embedding import Embedding
-from coev.envs.base import Game
+from coev.games.base import Game
+from coev.networks.architecture import Widths
+from coev.networks.embedding import Embedding
 from coev.offline.dataset import Dataset, load_dataset
 from coev.offline.fitting import fit, hold_out
 from coev.support.arrays import Floats, Ints

@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from coev.agents.base import Agent
 from coev.agents.neural import NetworkAgent
-from coev.arena.contest import Terms
+from coev.arena.contest import ContestSettings
 from coev.arena.intervals import rate_interval
 from coev.offline.dataset import Dataset
 from coev.offline.fitting import fit, hold_out
@@ -24,7 +24,7 @@ _MOST_WEIGHT = 20.0  # Keeps one lucky game from outweighing the rest.
 
 
 @dataclass
-class Apprentice:
+class Imitator:
     """Trains `agent`'s network in place. `checkpoint` is called between batches, and may raise to stop it."""
 
     agent: NetworkAgent
@@ -40,10 +40,10 @@ class Apprentice:
         settings, teacher = self.settings, teacher and teacher.fork()  # So that its usage counts from zero.
         if dataset is None:
             assert teacher is not None
-            dataset = record(self.agent.game, teacher, teacher, self._terms())
+            dataset = record(self.agent.game, teacher, teacher, self._recording())
         self._fit_policy(dataset, self._advantage_weights(dataset) if settings.method == "awr" else None)
         for _ in range(settings.rounds if settings.method == "dagger" else 0):
-            dataset = dataset.joined(record(self.agent.game, self.agent, self.agent, self._terms(), teacher))
+            dataset = dataset.joined(record(self.agent.game, self.agent, self.agent, self._recording(), teacher))
             self._fit_policy(dataset, None)
         teachers = {dataset.source.get("teacher", "unknown"), *([teacher.name] if teacher else [])}
         report: dict[str, Any] = {"method": settings.method, "teachers": sorted(teachers), "decisions": len(dataset)}
@@ -56,8 +56,8 @@ class Apprentice:
         """Fit every row, holding none out."""
         self._fit_policy(dataset, None, np.arange(len(dataset)))
 
-    def _terms(self) -> Terms:
-        return Terms(games=self.settings.games, seed=int(self.random.integers(2**63)), threads=self.threads)
+    def _recording(self) -> ContestSettings:
+        return ContestSettings(games=self.settings.games, seed=int(self.random.integers(2**63)), threads=self.threads)
 
     def _outputs(self, head: Callable[[Tensor], Tensor], dataset: Dataset, rows: Ints) -> tuple[Tensor, Tensor]:
         """What `head` makes of `rows`, and the recorded choices. For an LSTM the rows are whole episodes."""

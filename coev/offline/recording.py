@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from coev.agents.base import Agent, total_usage
-from coev.arena.contest import Terms, contest
-from coev.envs.base import Batch, Game, View
+from coev.arena.contest import ContestSettings, contest
+from coev.games.base import Batch, Game, View
 from coev.offline.dataset import Columns, Dataset, view_columns
 from coev.offline.settings import RecordedGames
 from coev.support.arrays import Ints, Seeds
@@ -16,7 +16,7 @@ from coev.support.seeds import Stream
 _MOST_BYTES = 2**32
 
 
-class RecordingTerms(Terms):
+class RecordingSettings(ContestSettings):
     games: RecordedGames
 
 
@@ -60,7 +60,9 @@ class _Labeller(Agent):
         return actions
 
 
-def record(game: Game, player: Agent, opponent: Agent, terms: Terms, teacher: Agent | None = None) -> Dataset:
+def record(
+    game: Game, player: Agent, opponent: Agent, settings: ContestSettings, teacher: Agent | None = None
+) -> Dataset:
     """The decisions of `player`, on deals that no grade uses. With `teacher`, its moves are the labels.
 
     A language model's fallbacks are counted, and left out.
@@ -73,14 +75,14 @@ def record(game: Game, player: Agent, opponent: Agent, terms: Terms, teacher: Ag
         mine = np.arange(len(seats)), seats
         endings.append({"key": keys, "outcome": batch.outcomes[mine], "return": batch.returns[mine]})
         if len(endings) == 1:
-            size = sum(column.nbytes for part in log for column in part.values()) * terms.games / len(keys)
+            size = sum(column.nbytes for part in log for column in part.values()) * settings.games / len(keys)
             if size > _MOST_BYTES:
-                raise CoevError(f"{terms.games:,} games would take {size / 2**30:.0f} GB; a dataset holds 4 at most")
+                raise CoevError(f"{settings.games:,} games would take {size / 2**30:.0f} GB; a dataset holds 4 at most")
 
     player, opponent, teacher = player.fork(), opponent.fork(), teacher and teacher.fork()  # Each counts from zero.
     labeller = _Labeller(teacher or player, intents)
     recorder = _Recorder(player, labeller, log) if teacher else _Recorder(labeller, None, log)
-    grade = contest(game, recorder, opponent, terms, Stream.RECORDING, note_endings)
+    grade = contest(game, recorder, opponent, settings, Stream.RECORDING, note_endings)
     if not any(part["meant"].any() for part in intents):
         verb = "chose" if log else "had"
         raise CoevError(f"{labeller.name} never {verb} a move in {grade.games} games, so there is nothing to record")
@@ -90,7 +92,10 @@ def record(game: Game, player: Agent, opponent: Agent, terms: Terms, teacher: Ag
     source: dict[str, Any] = {"teacher": labeller.name, "player": player.name, "opponent": opponent.name}
     if usage := total_usage(agent.usage() for agent in (player, opponent, teacher) if agent):
         source |= {"model_labelled": bool((teacher or player).usage()), "llm": usage}
-    dataset, meant = Dataset(game, columns, source | {"games": grade.games, "seed": terms.seed}), _in_key_order(intents)
+    dataset, meant = (
+        Dataset(game, columns, source | {"games": grade.games, "seed": settings.seed}),
+        _in_key_order(intents),
+    )
     return dataset if meant["meant"].all() else dataset.part(np.flatnonzero(meant["meant"]))
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from coev.agents.base import Agent
 from coev.llm.cache import digest
-from coev.llm.questions import Question
-from coev.llm.scenes import legal_actions
-from coev.llm.templating import SHIPPED, Template
+from coev.llm.prompts.narrators import legal_actions
+from coev.llm.prompts.questions import Question
+from coev.llm.prompts.templating import SHIPPED, Template
 from coev.offline.collection import as_llm
 from coev.offline.dataset import Dataset
 from coev.offline.embeddings import PAIRS_FORMAT
@@ -23,19 +23,19 @@ _TOP_SCORE = 10
 _SCORES = tuple(str(score) for score in range(_TOP_SCORE + 1))
 
 
-class ScoringTerms(Settings):
+class ScoringSettings(Settings):
     pairs: RecordedGames
     template: UserPath | None = None
     seed: Seed = 0
 
 
-def score_pairs(agent: Agent, dataset: Dataset, terms: ScoringTerms, out: Path) -> tuple[int, int]:
+def score_pairs(agent: Agent, dataset: Dataset, settings: ScoringSettings, out: Path) -> tuple[int, int]:
     """Adds the pairs that `out` lacks. Gives how many it then holds, and how many got no score."""
     if out.suffix.lower() != ".jsonl":
         raise CoevError(f"{out}: `coev embed` knows pairs by the ending .jsonl")
-    llm, template = as_llm(agent), Template(terms.template or SHIPPED / "pair.txt")
+    llm, template = as_llm(agent), Template(settings.template or SHIPPED / "pair.txt")
     options = llm.options
-    plan = digest(llm.identity(), template.source, terms.seed, dataset.columns["action"].tolist())[:16]
+    plan = digest(llm.identity(), template.source, settings.seed, dataset.columns["action"].tolist())[:16]
     done = _numbers_in(out, plan) if out.exists() else set()
     append_line(out, None)
 
@@ -46,10 +46,10 @@ def score_pairs(agent: Agent, dataset: Dataset, terms: ScoringTerms, out: Path) 
         facts = {"rules": a["rules"], "a": a["position"], "b": b["position"], "reasoning": options.reasoning}
         return Question(*template.messages(facts), "score", _SCORES, options.reasoning)
 
-    wanted, at_once = [number for number in range(terms.pairs) if number not in done], 4 * options.concurrency
+    wanted, at_once = [number for number in range(settings.pairs) if number not in done], 4 * options.concurrency
     for start in range(0, len(wanted), at_once):
-        pairs = {number: _pair(dataset, terms.seed, number) for number in wanted[start : start + at_once]}
-        answers = llm.consultant.ask([question(rows) for rows in pairs.values()])
+        pairs = {number: _pair(dataset, settings.seed, number) for number in wanted[start : start + at_once]}
+        answers = llm.requester.ask([question(rows) for rows in pairs.values()])
         for (number, rows), answer in zip(pairs.items(), answers, strict=True):
             if answer.choice is not None:
                 a, b = dataset.view(rows).observation().tolist()

@@ -8,17 +8,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from coev.agents.architecture import Architecture
 from coev.agents.base import Agent, Usage, total_usage
-from coev.agents.encoders import input_shape
-from coev.agents.networks import build_network
 from coev.agents.neural import NetworkAgent
 from coev.arena.intervals import wilson
 from coev.curriculum.schedule import STAND_IN, StandInSettings
-from coev.envs.base import View
-from coev.envs.gin_rummy.game import GinRummy
+from coev.games.base import View
+from coev.games.encoders import input_shape
+from coev.gin_rummy.game import GinRummy
+from coev.networks import build_network
+from coev.networks.architecture import Architecture
 from coev.offline.dataset import Columns, Dataset, view_columns
-from coev.offline.imitation import Apprentice, fitted_rows
+from coev.offline.imitation import Imitator, fitted_rows
 from coev.offline.settings import Imitation
 from coev.support.arrays import Ints
 
@@ -58,7 +58,7 @@ class StandIn(Agent):
         return self.agent.act(view)
 
     def distil(self) -> None:
-        self._report = self._apprentice(steps=0).learn(self._dataset, None) | {"refreshes": []}
+        self._report = self._imitator(steps=0).learn(self._dataset, None) | {"refreshes": []}
         del self._report["method"]
         if self._teacher:
             self._report["teachers"] = sorted({*self._report["teachers"], self._teacher.name})
@@ -88,10 +88,10 @@ class StandIn(Agent):
             self._live = Dataset(self.agent.game, columns, {})
         self._report, self._earlier_usage = report, report["llm"]
 
-    def _apprentice(self, steps: int) -> Apprentice:
+    def _imitator(self, steps: int) -> Imitator:
         fields = self._settings.model_dump(include={"dataset", "epochs", "batch_size", "learning_rate"})
         random = np.random.default_rng([self._seed, steps, 1])
-        return Apprentice(self.agent, Imitation.parse(fields), "outcome", 0.0, 1, random, lambda: None)
+        return Imitator(self.agent, Imitation.parse(fields), "outcome", 0.0, 1, random, lambda: None)
 
     def _ask_teacher(self, seen: list[Columns], random: np.random.Generator) -> Future[Dataset]:
         columns = {name: np.concatenate([part[name] for part in seen]) for name in seen[0]}
@@ -107,7 +107,7 @@ class StandIn(Agent):
         def label(teacher: Agent) -> None:
             try:
                 view = positions.view(np.arange(len(positions)))
-                view.keys = random.integers(2**63, size=len(view), dtype=np.uint64)  # Fresh dice, and no memory.
+                view.keys = random.integers(2**63, size=len(view), dtype=np.uint64)  # Fresh random bits, and no memory.
                 positions.columns["action"][:], meant = teacher.label(view)
                 labelled.set_result(positions.part(np.flatnonzero(meant)))
             except Exception as error:
@@ -129,9 +129,9 @@ class StandIn(Agent):
         chance = float(np.mean(1 / view.mask().sum(axis=1)))
         self._report["refreshes"].append({"steps": steps, "moves": len(fresh), **scores, "chance_agreement": chance})
 
-        apprentice, lesson = self._apprentice(steps), fresh
+        imitator, lesson = self._imitator(steps), fresh
         for earlier in filter(None, (self._dataset, self._live)):
             rows = self._fitted_rows if earlier is self._dataset else np.arange(len(earlier))
-            lesson = lesson.joined(earlier.part(apprentice.random.permutation(rows)[: _REPLAYED * len(fresh)]))
-        apprentice.rehearse(lesson)
+            lesson = lesson.joined(earlier.part(imitator.random.permutation(rows)[: _REPLAYED * len(fresh)]))
+        imitator.rehearse(lesson)
         self._live = self._live.joined(fresh) if self._live else fresh

@@ -1,8 +1,8 @@
 """`evaluate`: two agents, by name, in the arena."""
 
-from coev.arena.contest import Terms, contest
+from coev.arena.contest import ContestSettings, contest
 from coev.arena.evaluation import Evaluation
-from coev.envs.registry import GameSpec, load_game
+from coev.games.registry import GameSpec, load_game
 from coev.roster.loading import AgentSpec, load_agent
 from coev.support.errors import CoevError
 
@@ -23,10 +23,10 @@ def evaluate(
     Each deal is played from every seat, so `games` is rounded up to a multiple of their number.
     `openings` starts each game with that many random moves. With `match_to`, a game is a whole match.
     """
-    terms = Terms.parse({"games": games, "seed": seed, "threads": threads, "openings": openings})
+    settings = ContestSettings.parse({"games": games, "seed": seed, "threads": threads, "openings": openings})
     rules = load_game(game)
     if match_to is not None:
         if not 1 <= match_to <= 1000:
             raise CoevError(f"match_to must be from 1 to 1000, not {match_to}")
         rules = rules.matches(match_to)
-    return contest(rules, load_agent(agent, rules), load_agent(opponent, rules), terms)
+    return contest(rules, load_agent(agent, rules), load_agent(opponent, rules), settings)

@@ -9,14 +9,14 @@ from typing import Any, TypeAlias
 from coev.agents.base import Agent
 from coev.agents.cfr import CfrOptions, cfr_agent
 from coev.agents.function import FunctionAgent
-from coev.agents.gold import GoldAgent, GoldOptions
-from coev.agents.mcts import MctsAgent, MctsOptions
-from coev.agents.minimax import MinimaxAgent
-from coev.agents.search.options import FlatOptions, IsmctsOptions, MastermindOptions, OracleOptions, SearchOptions
-from coev.agents.simple import SimpleAgent
 from coev.agents.uniform import RandomAgent
-from coev.envs.base import Game
-from coev.envs.registry import GameSpec, load_game
+from coev.classics.mcts import MctsAgent, MctsOptions
+from coev.classics.minimax import MinimaxAgent
+from coev.games.base import Game
+from coev.games.registry import GameSpec, load_game
+from coev.gin_rummy.experts.gold import GoldAgent, GoldOptions
+from coev.gin_rummy.experts.simple import SimpleAgent
+from coev.gin_rummy.search.options import FlatOptions, IsmctsOptions, MastermindOptions, OracleOptions, SearchOptions
 from coev.llm.options import LlmOptions, llm_agent
 from coev.support.errors import CoevError, unknown
 from coev.support.references import is_reference, resolve
@@ -25,7 +25,7 @@ from coev.support.settings import Settings, split_spec
 AgentSpec: TypeAlias = str | os.PathLike[str] | Agent | Callable[[Any], int]
 
 MODEL_FILE = "model.safetensors"  # The agent of a run folder.
-_SHIPPED = Path(__file__).parent / "shipped"
+_SHIPPED = Path(__file__).parents[1] / "gin_rummy" / "shipped"
 _LABELS = {"hunter": " (trained against gold)"}
 
 
@@ -34,7 +34,7 @@ class NetworkOptions(Settings):
 
 
 def _searcher(options: SearchOptions, game: Game) -> Agent:
-    from coev.roster.searchers import build_searcher  # Brings in kernels that other agents do without.
+    from coev.gin_rummy.search.loading import build_searcher  # Brings in kernels that other agents do without.
 
     return build_searcher(options, game, load_agent)
 

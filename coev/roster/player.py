@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from coev.agents.base import Agent
-from coev.envs.base import Game
-from coev.envs.layout import MASK
-from coev.envs.registry import GameSpec, load_game
+from coev.games.base import Game
+from coev.games.layout import MASK
+from coev.games.registry import GameSpec, load_game
 from coev.roster.loading import AgentSpec, load_agent
 from coev.support.errors import CoevError
 from coev.support.seeds import Stream, choice_keys
@@ -40,7 +40,7 @@ class Player:
         if isinstance(view, int):
             return view
         self._turns += 1
-        view.moves = np.array([self._turns])  # Fresh dice at every turn, whatever the observer can count.
+        view.moves = np.array([self._turns])  # Fresh random bits at every turn, whatever the observer can count.
         with torch_threads(1):  # For one row, more threads only wait, and on a busy machine they wait long.
             return int(self._agent.act(view)[0])
 

@@ -1,16 +1,20 @@
 """The one way that coev compiles a function: cached on disk, with the GIL released."""
 
 import hashlib
+import logging
+import platform
 import re
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import cgutils, event
+from llvmlite import binding as llvm
+from numba.core import cgutils, codegen, event
 from numba.extending import intrinsic
 from platformdirs import user_cache_path
 
@@ -26,16 +30,54 @@ def kernel(function: Function) -> Function:
     of others. Naming the cache folder after all of them keeps stale code from running.
     """
     chosen = numba.config.CACHE_DIR
-    root = Path(chosen) if chosen else user_cache_path("coev")
-    numba.config.CACHE_DIR = str(root / "kernels" / _source_digest(function.__module__))
-    try:
-        compiled = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    finally:
-        numba.config.CACHE_DIR = chosen
+    folder = _cache_folder(Path(chosen) if chosen else user_cache_path("coev"))
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    if folder:
+        numba.config.CACHE_DIR = str(folder / _source_digest(function.__module__))
+        try:
+            compiled.enable_caching()
+        finally:
+            numba.config.CACHE_DIR = chosen
+        compiled._cache.save_overload = partial(_save, compiled._cache.save_overload, folder)
     # Left alone, numba compiles a kernel anew for every constant and integer width that it is called with.
     resolve = compiled.get_call_template
     compiled.get_call_template = lambda args, keywords: resolve(tuple(map(_widened, args)), keywords)
     return cast(Function, compiled)
+
+
+@cache
+def _cache_folder(root: Path) -> Path | None:
+    """One for each kind of processor: nodes that fill one folder at once can be handed each other's machine code."""
+    processor = (
+        platform.machine(),
+        numba.config.CPU_NAME or llvm.get_host_cpu_name(),
+        numba.config.CPU_FEATURES if numba.config.CPU_FEATURES is not None else codegen.get_host_cpu_features(),
+        numba.__version__,
+    )
+    folder = root / "kernels" / f"{processor[1]}-{hashlib.sha256(repr(processor).encode()).hexdigest()[:8]}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        _warn_uncached(folder, error.strerror)
+        return None
+    return folder
+
+
+def _save(save_overload: Callable[..., None], folder: Path, *compiled: Any) -> None:
+    try:
+        save_overload(*compiled)
+    except OSError as error:  # A full disk, or a quota.
+        _warn_uncached(folder, error.strerror)
+
+
+@cache
+def _warn_uncached(folder: Path, cause: str) -> None:
+    logging.getLogger(__name__).warning(
+        "coev: %s cannot be written (%s), so kernels compile at every start; set NUMBA_CACHE_DIR to a folder that can",
+        folder,
+        cause,
+    )
 
 
 def _widened(argument: Any) -> Any:

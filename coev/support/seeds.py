@@ -61,5 +61,5 @@ def deal_seeds(stream: Stream, seed: int, deals: Ints) -> Seeds:
 
 
 def choice_keys(stream: Stream, seed: int, games: Ints) -> Seeds:
-    """The keys of the numbered games. They fix the players' own dice, and say nothing of the deal."""
+    """The keys of the numbered games. They fix the players' own random choices, and say nothing of the deal."""
     return draws(draws(draws(seed, int(stream)), 1), games)

@@ -14,7 +14,7 @@ from pydantic import AfterValidator, Field
 from coev.support.errors import CoevError, unknown
 from coev.support.files import read_toml
 from coev.support.settings import Positive, Seed, Settings, lower_keys, overlay
-from coev.sweep.slurm import SlurmSettings
+from coev.sweep.cluster.slurm import SlurmSettings
 from coev.training.config import CoevConfig, read_recipe, with_schedule
 
 MAX_RUNS = 10_000
@@ -72,13 +72,13 @@ class Grid:
         rounds = itertools.zip_longest(*([(cell.name, seed) for seed in cell.seeds] for cell in self.cells))
         return [run for one_round in rounds for run in one_round if run]
 
-    def check_lineups(self) -> None:
+    def check_setups(self) -> None:
         """Load every cell's game and agents, so that a missing one is an error now and not hours from now."""
-        from coev.training.lineup import load_lineup  # Brings in torch.
+        from coev.training.setup import load_setup  # Brings in torch.
 
         for cell in self.cells:
             with _blame(f'{self.path}: cell "{cell.name}"'):
-                load_lineup(cell.config)
+                load_setup(cell.config)
 
 
 def read_grid(path: Path, changes: Mapping[str, Any] | None = None) -> Grid:

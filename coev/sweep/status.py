@@ -6,11 +6,11 @@ from typing import Literal
 from pydantic import BaseModel
 
 from coev.support.errors import CoevError
-from coev.sweep import slurm
-from coev.sweep.attempts import Attempts, last_line, tail
+from coev.sweep.cluster import slurm
+from coev.sweep.cluster.ledger import Ledger, Ticket
 from coev.sweep.frozen import PlannedRun, Sweep
-from coev.sweep.ledger import Ledger, Ticket
-from coev.sweep.results import read_planned
+from coev.sweep.report.results import read_planned
+from coev.sweep.running.attempts import Attempts, last_line, tail
 
 State = Literal["done", "running", "queued", "waiting", "stopped", "cancelled", "failed", "invalid"]
 

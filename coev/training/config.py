@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainSerializer, PlainValidator, TypeAdapter, ValidationError, model_validator
 
-from coev.agents.architecture import Architecture
 from coev.agents.base import Agent
 from coev.arena.contest import GameCount, ThreadCount
 from coev.curriculum.schedule import Schedule
-from coev.envs.gin_rummy.game import RULE_SETS
-from coev.envs.registry import load_game
+from coev.games.registry import load_game
+from coev.gin_rummy.game import RULE_SETS
+from coev.networks.architecture import Architecture
 from coev.offline.settings import Imitation
 from coev.support.errors import CoevError
 from coev.support.files import read_toml

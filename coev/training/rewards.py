@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, cast
 import numpy as np
 from pydantic import WrapValidator
 
-from coev.envs.base import DRAW, LOSS, OVER, WIN, Batch
-from coev.envs.gin_rummy.batch import GinBatch
+from coev.games.base import DRAW, LOSS, OVER, WIN, Batch
+from coev.gin_rummy.engine.batch import GinBatch
 from coev.support.arrays import Floats, Ints
 from coev.support.errors import CoevError
 from coev.support.settings import AnyCase, NonNegative, Number, Positive, Settings
@@ -41,7 +41,7 @@ class Reward(Settings):
     """The weight of a potential, -deadwood, that is 0 at the end. This does not (Ng et al., 1999)."""
 
 
-class Paymaster:
+class RewardFunction:
     """Pays the learner of each row for all that has happened since it was last paid."""
 
     def __init__(
@@ -96,6 +96,6 @@ class Paymaster:
         ]
         for payoff, tally in ((reward.knock, "knock_rate"), (reward.gin, "gin_rate")):
             if payoff is not None:
-                endings.append((payoff, (self._batch.tallies(rows, seats)[tally] > 0) & (outcomes == WIN)))
+                endings.append((payoff, (self._batch.statistics(rows, seats)[tally] > 0) & (outcomes == WIN)))
         for payoff, happened in endings:
             rewards[rows[happened]] = from_game[happened] if payoff == "game" else payoff

@@ -11,39 +11,39 @@ import torch
 from stable_baselines3.common.callbacks import ConvertCallback
 
 from coev.agents.base import Agent
-from coev.agents.networks import build_network
-from coev.agents.networks.compiled.stack import FEWEST_ROWS
 from coev.agents.neural import NetworkAgent
 from coev.agents.uniform import RandomAgent
-from coev.arena.contest import Terms, contest
+from coev.arena.contest import ContestSettings, contest
 from coev.arena.evaluation import Evaluation
 from coev.curriculum.matchmaker import Matchmaker
 from coev.curriculum.schedule import STAND_IN
-from coev.envs.base import Batch
-from coev.envs.gin_rummy.game import GinRummy
-from coev.offline.imitation import Apprentice
+from coev.games.base import Batch
+from coev.gin_rummy.game import GinRummy
+from coev.networks import build_network
+from coev.networks.compiled.categorical import log_prob_and_entropy, sample
+from coev.networks.compiled.stack import FEWEST_ROWS
+from coev.offline.imitation import Imitator
 from coev.offline.settings import Imitation
 from coev.offline.stand_in import StandIn
 from coev.support.errors import CoevError
 from coev.support.provenance import provenance
 from coev.support.seeds import Stream
 from coev.support.tensors import read_tensors, write_tensors
-from coev.training.choices import log_prob_and_entropy, sample
 from coev.training.config import CoevConfig
-from coev.training.learners import make_learner
-from coev.training.lineup import Lineup
 from coev.training.result import CurvePoint, Progress
-from coev.training.rewards import Paymaster
+from coev.training.rewards import RewardFunction
+from coev.training.sb3.learners import make_learner
+from coev.training.sb3.vec_env import CurriculumVecEnv
+from coev.training.setup import Setup
 from coev.training.signals import StopRequest, TrainingInterrupted
-from coev.training.vec_env import CurriculumVecEnv
 
 _STATE_FORMAT = "coev-state/1"
 
 
 class Run:
-    def __init__(self, config: CoevConfig, lineup: Lineup, batch: Batch, threads: int, device: torch.device) -> None:
+    def __init__(self, config: CoevConfig, setup: Setup, batch: Batch, threads: int, device: torch.device) -> None:
         self.config = config
-        self.lineup = lineup
+        self.setup = setup
         self.threads = threads
         self.rollout = config.n_envs * config.n_steps
         self.budget = -(-config.total_steps // self.rollout) * self.rollout
@@ -55,22 +55,22 @@ class Run:
         self.start_clock()
 
         self._seed_libraries()
-        game = lineup.game
-        network = build_network(config.network, lineup.shape).to(device)
-        if lineup.embedding:
-            network.get_submodule("stage.embedding").load_state_dict(lineup.embedding.state_dict())
-        if lineup.warm_start:
-            network.load_state_dict(lineup.warm_start.network.state_dict())
+        game = setup.game
+        network = build_network(config.network, setup.shape).to(device)
+        if setup.embedding:
+            network.get_submodule("stage.embedding").load_state_dict(setup.embedding.state_dict())
+        if setup.warm_start:
+            network.load_state_dict(setup.warm_start.network.state_dict())
         self.agent = NetworkAgent("learner", network, game, config.eval_sample)
         self.best = self.agent.frozen("learner")
         itself = NetworkAgent("self", network, game, config.curriculum.sample)
-        named, self.stand_in = dict(lineup.opponents), None
-        if (stand_in := config.curriculum.stand_in) and lineup.stand_in_dataset:
-            self.stand_in = StandIn(stand_in, lineup.stand_in_dataset, lineup.stand_in_teacher, config.seed, device)
+        named, self.stand_in = dict(setup.opponents), None
+        if (stand_in := config.curriculum.stand_in) and setup.stand_in_dataset:
+            self.stand_in = StandIn(stand_in, setup.stand_in_dataset, setup.stand_in_teacher, config.seed, device)
             named[STAND_IN] = self.stand_in
-        self.matchmaker = Matchmaker(config.curriculum, itself, named, lineup.seed_models, config.seed)
-        paymaster = partial(Paymaster, config.reward, config.gamma, config.reward_transform)
-        self.env = CurriculumVecEnv(batch, self.agent, self.matchmaker, paymaster, config.seed)
+        self.matchmaker = Matchmaker(config.curriculum, itself, named, setup.seed_models, config.seed)
+        reward_function = partial(RewardFunction, config.reward, config.gamma, config.reward_transform)
+        self.env = CurriculumVecEnv(batch, self.agent, self.matchmaker, reward_function, config.seed)
         self.learner = make_learner(config, self.env, network, self._learning_rate, device)
 
     @property
@@ -87,9 +87,9 @@ class Run:
 
     def compile_kernels(self) -> None:
         """Call before the clock starts. It changes no weights."""
-        if isinstance(self.lineup.game, GinRummy):
+        if isinstance(self.setup.game, GinRummy):
             self.grade(self.agent, RandomAgent(), 2, Stream.SELECTION)
-        network, shape = self.agent.network, self.lineup.shape
+        network, shape = self.agent.network, self.setup.shape
         if network.compiled:
             inputs = network.tensor(np.ones((FEWEST_ROWS, shape.features + shape.choices + shape.secrets), np.float32))
             log_probs, entropies = log_prob_and_entropy(logits := network.logits(inputs), sample(logits)[0])
@@ -112,8 +112,8 @@ class Run:
 
         target = "outcome" if self.config.select_by == "win_rate" else "return"
         random = np.random.default_rng(self.config.seed)
-        apprentice = Apprentice(self.agent, settings, target, self.config.weight_decay, self.threads, random, give_way)
-        self.imitation = apprentice.learn(self.lineup.dataset, self.lineup.teacher)
+        imitator = Imitator(self.agent, settings, target, self.config.weight_decay, self.threads, random, give_way)
+        self.imitation = imitator.learn(self.setup.dataset, self.setup.teacher)
 
     def update(self, stop: StopRequest) -> None:
         """One rollout and one update, and a point of the curve if one is due. A stop drops the rollout."""
@@ -141,7 +141,7 @@ class Run:
             self.add_curve_point()
 
     def add_curve_point(self) -> None:
-        grade = self.grade(self.agent, self.lineup.benchmark, self.config.selection_games, Stream.SELECTION)
+        grade = self.grade(self.agent, self.setup.benchmark, self.config.selection_games, Stream.SELECTION)
         scores = grade.model_dump(include={"games", "win_rate", "ci95", "mean_return", "llm"})
         self.curve.append(CurvePoint(steps=self.steps, seconds=self.seconds, stage=self.progress().stage, **scores))
         if self.kept_point() is self.curve[-1]:
@@ -154,8 +154,10 @@ class Run:
 
     def grade(self, agent: Agent, opponent: Agent, games: int, stream: Stream) -> Evaluation:
         config = self.config
-        terms = Terms(games=games, seed=config.eval_seed, threads=self.threads, openings=config.eval_openings)
-        return contest(self.lineup.game, agent, opponent, terms, stream)
+        settings = ContestSettings(
+            games=games, seed=config.eval_seed, threads=self.threads, openings=config.eval_openings
+        )
+        return contest(self.setup.game, agent, opponent, settings, stream)
 
     def save(self, path: Path) -> None:
         """Games in play are not saved. A resumed run starts new ones, further along the deal stream."""
@@ -166,7 +168,7 @@ class Run:
         groups |= self.stand_in.tensors() if self.stand_in else {}
         header = {
             "format": _STATE_FORMAT,
-            "features_version": self.lineup.encoder.version,
+            "features_version": self.setup.encoder.version,
             "steps": self.steps,
             "seconds": self.seconds,
             "core_seconds": self.core_seconds,
@@ -191,7 +193,7 @@ class Run:
         def load_snapshot(name: str) -> Agent:
             network = copy.deepcopy(self.agent.network)
             network.load_state_dict(groups[name])
-            return NetworkAgent(name, network, self.lineup.game, self.config.curriculum.sample)
+            return NetworkAgent(name, network, self.setup.game, self.config.curriculum.sample)
 
         self.agent.network.load_state_dict(groups["learner"])
         self.best.network.load_state_dict(groups["best"])

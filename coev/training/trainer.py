@@ -14,13 +14,13 @@ from coev.support.provenance import available_cores
 from coev.support.seeds import Stream
 from coev.support.threads import kernel_threads, torch_threads
 from coev.training.config import CoevConfig
-from coev.training.display import progress_bar
 from coev.training.folder import RunFolder, essentials
-from coev.training.lineup import load_lineup
+from coev.training.reporting.display import progress_bar
+from coev.training.reporting.wandb_client import Tracker
 from coev.training.result import Progress, TrainResult
 from coev.training.run import Run
+from coev.training.setup import load_setup
 from coev.training.signals import StopRequest, TrainingInterrupted
-from coev.training.tracking import Tracker
 
 Listener = Callable[[Progress], None]
 
@@ -34,16 +34,16 @@ def train(config: CoevConfig, *, progress: bool = True, on_update: Listener | No
     Ctrl-C, SIGTERM and SIGUSR1 save the run and then raise a `KeyboardInterrupt`.
     """
     folder = RunFolder.of(config)
-    lineup = load_lineup(config, folder.began_with("weights"))
+    setup = load_setup(config, folder.began_with("weights"))
     device = _choose_device(config.device)
     threads = config.threads or min(available_cores(), _MOST_DEFAULT_THREADS)
-    with folder.claim(config, lineup.weight_digests()), torch_threads(threads), ExitStack() as stack:
+    with folder.claim(config, setup.weight_digests()), torch_threads(threads), ExitStack() as stack:
         if not folder.result.exists():
             listeners = [on_update] if on_update else []
             if progress:
-                listeners.append(stack.enter_context(progress_bar(lineup.benchmark.name, folder.state.exists())))
-            batch = stack.enter_context(lineup.game.batch(config.n_envs, config.workers))
-            run = Run(config, lineup, batch, threads, device)
+                listeners.append(stack.enter_context(progress_bar(setup.benchmark.name, folder.state.exists())))
+            batch = stack.enter_context(setup.game.batch(config.n_envs, config.workers))
+            run = Run(config, setup, batch, threads, device)
             if run.agent.network.compiled:
                 stack.enter_context(kernel_threads(threads))
             run.compile_kernels()
@@ -76,7 +76,7 @@ def _learn(run: Run, folder: RunFolder, listeners: Sequence[Listener]) -> None:
                 run.stand_in.distil()
             if run.config.imitation:
                 run.imitate(run.config.imitation, stop)
-            if run.config.imitation or run.lineup.warm_start:
+            if run.config.imitation or run.setup.warm_start:
                 run.add_curve_point()  # So that keep-best can prefer the start to all that follows.
                 run.save(folder.state)
         saved = time.monotonic()
@@ -95,13 +95,13 @@ def _learn(run: Run, folder: RunFolder, listeners: Sequence[Listener]) -> None:
 
 
 def _finish(run: Run, folder: RunFolder, device: torch.device) -> None:
-    config, lineup, played = run.config, run.lineup, run.matchmaker.played()
+    config, setup, played = run.config, run.setup, run.matchmaker.played()
     train_seconds, core_seconds, kept_steps = run.seconds, run.core_seconds, run.kept_point().steps
-    opponents = {agent.name: agent for agent in (lineup.benchmark, RandomAgent())}
+    opponents = {agent.name: agent for agent in (setup.benchmark, RandomAgent())}
     result = TrainResult(
         config=config.model_dump(mode="json"),
-        game=lineup.game.name,
-        rules=lineup.game.describe_rules(),
+        game=setup.game.name,
+        rules=setup.game.describe_rules(),
         steps=run.steps,
         train_seconds=train_seconds,
         core_seconds=core_seconds,
@@ -110,7 +110,7 @@ def _finish(run: Run, folder: RunFolder, device: torch.device) -> None:
         resumed_at=run.resumed_at,
         kept_steps=kept_steps,
         curve=run.curve,
-        benchmark=lineup.benchmark.name,
+        benchmark=setup.benchmark.name,
         eval={name: run.grade(run.best, agent, config.eval_games, Stream.GRADING) for name, agent in opponents.items()},
         opponents=played,
         stages=run.matchmaker.history,

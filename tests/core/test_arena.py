@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 
 from coev import CoevError, evaluate
-from coev.arena.contest import Terms, contest
+from coev.arena.contest import ContestSettings, contest
 from coev.arena.intervals import mean_interval, rate_interval, wilson
-from coev.envs.registry import load_game
+from coev.games.registry import load_game
 from coev.roster.loading import load_agent
 from coev.support.seeds import Stream, deal_seeds
 
@@ -28,9 +28,9 @@ def test_the_mean_interval_matches_scipy():
 
 
 def test_the_rate_interval_covers_the_truth_when_the_games_of_a_deal_go_together():
-    dice, covered = np.random.default_rng(0), 0
+    rng, covered = np.random.default_rng(0), 0
     for _ in range(1000):
-        wins = dice.binomial(2, dice.choice([0.05, 0.75], 200)).astype(float)
+        wins = rng.binomial(2, rng.choice([0.05, 0.75], 200)).astype(float)
         low, high = rate_interval(wins, np.full(200, 2.0), 200)[1]
         covered += low <= 0.4 <= high
     assert 935 <= covered <= 965
@@ -50,10 +50,12 @@ def test_each_deal_is_played_from_both_seats():
 def test_results_do_not_depend_on_threads_or_batch_size():
     game = load_game("gin")
     agents = load_agent("simple"), load_agent("random")
-    alone = contest(game, *agents, Terms(games=600, openings=2))
+    alone = contest(game, *agents, ContestSettings(games=600, openings=2))
     game.batch_size = 70
-    assert without_time(contest(game, *agents, Terms(games=600, openings=2, threads=3))) == without_time(alone)
-    assert contest(game, *agents, Terms(games=600, openings=2, seed=1)).mean_length != alone.mean_length
+    assert without_time(contest(game, *agents, ContestSettings(games=600, openings=2, threads=3))) == without_time(
+        alone
+    )
+    assert contest(game, *agents, ContestSettings(games=600, openings=2, seed=1)).mean_length != alone.mean_length
 
 
 def test_neighbouring_seeds_and_different_streams_share_no_deals():

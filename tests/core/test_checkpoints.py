@@ -6,7 +6,7 @@ import torch
 
 from coev import CoevError, evaluate, load_agent
 from coev.agents.checkpoint import FORMAT
-from coev.envs.registry import load_game
+from coev.games.registry import load_game
 from coev.roster.loading import shipped_agents
 from coev.support.tensors import read_tensors, write_tensors
 

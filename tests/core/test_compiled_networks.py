@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 import torch
 
-from coev.agents.architecture import Architecture
-from coev.agents.networks import Shape, build_network
-from coev.agents.networks.compiled.stack import LINEAR, RELU, TANH, Layer, run_in_torch, run_stack
-from coev.agents.networks.scorer_logits import ScorerLogits
+from coev.gin_rummy.networks.scorer_logits import ScorerLogits
+from coev.networks import Shape, build_network
+from coev.networks.architecture import Architecture
+from coev.networks.compiled.categorical import log_prob_and_entropy, sample
+from coev.networks.compiled.stack import LINEAR, RELU, TANH, Layer, run_in_torch, run_stack
 from coev.support.threads import kernel_threads
-from coev.training.choices import log_prob_and_entropy, sample
-from coev.training.trpo import _Fisher
+from coev.training.sb3.trpo import _Fisher
 
 
 @pytest.fixture(autouse=True)
@@ -18,10 +18,10 @@ def seeded():
     torch.manual_seed(0)
 
 
-def assert_same_with_slopes(ours, theirs, leaves, tolerance=2e-4):
+def assert_same_with_gradients(ours, theirs, leaves, tolerance=2e-4):
     torch.testing.assert_close(ours, theirs, atol=tolerance, rtol=tolerance)
-    slopes = torch.randn_like(theirs)
-    found, expected = (torch.autograd.grad(outputs, leaves, slopes, retain_graph=True) for outputs in (ours, theirs))
+    gradients = torch.randn_like(theirs)
+    found, expected = (torch.autograd.grad(outputs, leaves, gradients, retain_graph=True) for outputs in (ours, theirs))
     for one, other in zip(found, expected, strict=True):
         torch.testing.assert_close(one, other, atol=tolerance * max(other.abs().max(), 1), rtol=0)
 
@@ -45,7 +45,7 @@ def test_a_compiled_stack_gives_the_outputs_and_gradients_of_torch(shape, widths
     with kernel_threads(threads):
         ours = run_stack(layers, inputs, context)
         assert "Stack" in ours.grad_fn.next_functions[0][0].name()
-        assert_same_with_slopes(ours, run_in_torch(layers, inputs, context), leaves + [context] * (len(shape) == 3))
+        assert_same_with_gradients(ours, run_in_torch(layers, inputs, context), leaves + [context] * (len(shape) == 3))
         with torch.no_grad():
             assert torch.equal(run_stack(layers, inputs, context), ours)
 
@@ -64,7 +64,7 @@ def test_the_scorers_logits_are_those_of_its_formula():
     knock = best[:, None] + torch.asinh(knock + tilts[:, :1]) - 10 * extra
     plain = torch.stack([draw, take + tilts[:, 1], draw + tilts[:, 2], best + tilts[:, 3]], 1)
     expected = torch.where(mask > 0, torch.cat([discard, knock, plain], 1), -1e8)
-    assert_same_with_slopes(ScorerLogits.apply(scores, tilts, extra, mask), expected, [scores, tilts])
+    assert_same_with_gradients(ScorerLogits.apply(scores, tilts, extra, mask), expected, [scores, tilts])
 
 
 def test_log_probability_and_entropy_are_those_of_a_categorical():
@@ -73,10 +73,10 @@ def test_log_probability_and_entropy_are_those_of_a_categorical():
     reference = torch.distributions.Categorical(logits=logits)
     choices = reference.sample()
     expected = torch.stack([reference.log_prob(choices), reference.entropy()])
-    assert_same_with_slopes(torch.stack(log_prob_and_entropy(logits, choices)), expected, [scores])
+    assert_same_with_gradients(torch.stack(log_prob_and_entropy(logits, choices)), expected, [scores])
 
 
-def test_choices_are_drawn_as_often_as_their_chances_say():
+def test_choices_are_drawn_as_often_as_their_probabilities_say():
     logits = torch.tensor([-1e8, np.log(0.2), -1e8, np.log(0.7), np.log(0.1), -1e8]).float().repeat(40_000, 1)
     choices, log_probs = sample(logits + 5)
     assert choices.unique().tolist() == [1, 3, 4]

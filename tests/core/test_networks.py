@@ -9,8 +9,8 @@ from pettingzoo import AECEnv
 
 from coev import CoevConfig, CoevError, evaluate, load_agent, make_player, train
 from coev.envs import gin_rummy
-from coev.envs.gin_rummy.cards import card_ids
-from coev.envs.registry import load_game
+from coev.games.registry import load_game
+from coev.gin_rummy.engine.cards import card_ids
 
 TINY = {"curve_points": 1, "selection_games": 2, "eval_games": 2, "threads": 1}
 NETWORKS = {
@@ -107,14 +107,14 @@ def test_weight_decay_shrinks_the_weights(tmp_path):
 
 @pytest.mark.parametrize("kind", ["mlp", "scorer"])
 def test_only_the_critic_reads_the_rivals_cards(kind):
-    from coev.training.lineup import load_lineup
     from coev.training.run import Run
+    from coev.training.setup import load_setup
 
     config = CoevConfig(n_envs=8, network={"kind": kind, "privileged_critic": True})
-    lineup = load_lineup(config)
-    run = Run(config, lineup, batch := lineup.game.batch(8), 1, torch.device("cpu"))
+    setup = load_setup(config)
+    run = Run(config, setup, batch := setup.game.batch(8), 1, torch.device("cpu"))
     run.matchmaker.begin_rollout(0, 1)
-    inputs, network, public = torch.from_numpy(run.env.reset()), run.agent.network, sum(lineup.shape[:2])
+    inputs, network, public = torch.from_numpy(run.env.reset()), run.agent.network, sum(setup.shape[:2])
     rival_hands = batch.hands["held"][np.arange(8), 1 - run.env.seats]
     if kind == "mlp":
         assert np.array_equal(inputs[:, public : public + 52], rival_hands[:, None] >> np.arange(52) & 1)

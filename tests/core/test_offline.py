@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from coev import CoevConfig, CoevError, load_agent, train
-from coev.arena.contest import Terms
-from coev.envs.registry import load_game
+from coev.arena.contest import ContestSettings
+from coev.games.registry import load_game
 from coev.offline.dataset import load_dataset
 from coev.offline.recording import record
 
@@ -34,7 +34,7 @@ def test_a_dataset_holds_the_views_moves_and_outcomes_of_its_agent(tmp_path, coe
 
 def test_with_a_teacher_the_player_makes_the_moves_and_the_teacher_the_labels():
     random, gold = load_agent("random"), load_agent("gold")
-    data = record(GIN, random, random, Terms(games=10), teacher=gold)
+    data = record(GIN, random, random, ContestSettings(games=10), teacher=gold)
     assert np.array_equal(gold.act(data.view(np.arange(len(data)))), data.columns["action"])
     assert len(data) > 10 * 40  # Gold's own games are far shorter.
 
@@ -67,9 +67,9 @@ def test_awr_learns_from_outcomes_to_play_better_than_its_data(tmp_path):
 
         def act(self, view):
             eager, idle = (load_agent(spec).act(view) for spec in ("gold", "gold:hold_for_gin=true"))
-            return np.where(view.dice() % np.uint64(5) < 2, eager, idle)
+            return np.where(view.random_bits() % np.uint64(5) < 2, eager, idle)
 
-    record(GIN, Ditherer(), load_agent("simple"), Terms(games=1500)).save(tmp_path / "games")
+    record(GIN, Ditherer(), load_agent("simple"), ContestSettings(games=1500)).save(tmp_path / "games")
     lesson = {"dataset": tmp_path / "games", "epochs": 3}
     clone, awr = (run(tmp_path / method, imitation=lesson | {"method": method}) for method in ("clone", "awr"))
     assert awr.eval["gold"].ci95[0] > clone.eval["gold"].ci95[1]

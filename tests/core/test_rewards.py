@@ -7,8 +7,8 @@ from gin_tools import brute_deadwood, play_out
 
 from coev import CoevConfig, load_agent, make_player
 from coev.envs import gin_rummy
-from coev.training.lineup import load_lineup
 from coev.training.run import Run
+from coev.training.setup import load_setup
 
 GAMES_OWN = {"win": "game", "loss": "game", "draw": "game", "shaping": 0}
 
@@ -17,9 +17,9 @@ def episodes(count, plays="gold", **fields):
     """Finished games in which the learner's seat is played by `plays` and the other by gold."""
     schedule = {"stages": [{"opponents": {"gold": 1}}]}
     config = CoevConfig(network={"kind": "mlp", "hidden": [4]}, n_envs=1, curriculum=schedule, **fields)
-    lineup = load_lineup(config)
-    batch, agent = lineup.game.batch(1), load_agent(plays, lineup.game)
-    env = Run(config, lineup, batch, 1, torch.device("cpu")).env
+    setup = load_setup(config)
+    batch, agent = setup.game.batch(1), load_agent(plays, setup.game)
+    env = Run(config, setup, batch, 1, torch.device("cpu")).env
     env.reset()
     for _ in range(count):
         deal = {"deck": batch.hands["deck"][0].tolist(), "dealer": int(batch.hands["dealer"][0])}

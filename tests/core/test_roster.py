@@ -9,12 +9,12 @@ import torch
 from coev import CoevConfig, evaluate, load_agent, train
 from coev.agents.checkpoint import FORMAT
 from coev.arena.ratings import ratings
-from coev.envs.registry import load_game
+from coev.games.registry import load_game
+from coev.gin_rummy.benchmark.cards import read_cards, weights_digest
 from coev.roster import benchmark, loading
-from coev.roster.cards import read_cards, weights_digest
 from coev.support.tensors import read_tensors
 from coev.training.folder import essentials
-from coev.training.lineup import load_lineup
+from coev.training.setup import load_setup
 
 ROOT = Path(__file__).parents[2]
 SHIPPED = [(game, name) for game in benchmark.GAMES for name in loading.shipped_agents(load_game(game))]
@@ -127,4 +127,4 @@ def test_a_run_begun_with_an_earlier_ace_still_opens(game, tmp_path, monkeypatch
 def test_a_warm_start_written_for_an_earlier_aces_network_gets_that_ace():
     config = CoevConfig(game="gin-standard", init_model="ace", network={"kind": "scorer"})
     old = read_tensors(loading._SHIPPED / "gin-standard" / "earlier" / "ace.1.safetensors", FORMAT)[0]
-    assert torch.equal(load_lineup(config).warm_start.network.head, old["head"])
+    assert torch.equal(load_setup(config).warm_start.network.head, old["head"])

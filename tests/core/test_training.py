@@ -11,11 +11,11 @@ from safetensors.torch import load_file
 from stable_baselines3.common.logger import Logger
 
 from coev import CoevConfig, CoevError, evaluate, load_agent, train
-from coev.envs.registry import load_game
+from coev.games.registry import load_game
 from coev.roster.loading import shipped_agents
 from coev.support.tensors import read_tensors
-from coev.training.lineup import load_lineup
 from coev.training.run import Run
+from coev.training.setup import load_setup
 from coev.training.signals import StopRequest
 
 SMALL = {"total_steps": 2048, "n_envs": 32, "curve_points": 2, "selection_games": 40, "eval_games": 40, "threads": 1}
@@ -32,8 +32,8 @@ def same_weights(first, second):
 
 def new_run(**fields):
     config = CoevConfig(**SMALL | fields)
-    lineup = load_lineup(config)
-    return Run(config, lineup, lineup.game.batch(config.n_envs), 1, torch.device("cpu"))
+    setup = load_setup(config)
+    return Run(config, setup, setup.game.batch(config.n_envs), 1, torch.device("cpu"))
 
 
 @pytest.mark.slow
@@ -86,7 +86,7 @@ def test_a_warm_start_obeys_the_new_seed_and_learning_rate():
 @pytest.mark.parametrize("forced_share", [0.5, 1.0])
 def test_updates_stay_finite_where_one_move_is_legal(algo, forced_share):
     training = new_run(algo=algo, ent_coef=0.01)
-    encode, size = training.lineup.encoder.encode, training.lineup.encoder.size
+    encode, size = training.setup.encoder.encode, training.setup.encoder.size
 
     def with_forced_moves(view):
         encoded = encode(view)
@@ -94,7 +94,7 @@ def test_updates_stay_finite_where_one_move_is_legal(algo, forced_share):
         masks *= np.cumsum(masks, axis=1) == 1
         return encoded
 
-    training.lineup.encoder.encode = with_forced_moves
+    training.setup.encoder.encode = with_forced_moves
     training.learner.set_logger(logged := Logger(None, []))
     training.update(StopRequest())
     assert all(weights.isfinite().all() for weights in training.agent.network.parameters())
@@ -214,7 +214,7 @@ def test_each_seed_can_start_from_a_run_of_its_own(tmp_path):
     for seed, name in ((0, "champion"), (1, "planes")):
         shutil.copy(shipped_agents(load_game("gin"))[name], tmp_path / f"start{seed}.safetensors")
     configs = [CoevConfig(init_model=tmp_path / "start{seed}.safetensors", seed=seed) for seed in (0, 1)]
-    assert [load_lineup(config).warm_start.network.architecture.kind for config in configs] == ["scorer", "window"]
+    assert [load_setup(config).warm_start.network.architecture.kind for config in configs] == ["scorer", "window"]
 
 
 def test_an_update_leaves_no_observations_for_the_garbage_collector():

@@ -8,11 +8,11 @@ import pytest
 import torch
 
 from coev import CoevConfig, CoevError, evaluate, load_agent, make_player
-from coev.agents.architecture import Architecture
-from coev.agents.networks import Shape, build_network
-from coev.envs.base import OVER
-from coev.envs.registry import load_game
 from coev.examples import connect_four as example
+from coev.games.base import OVER
+from coev.games.registry import load_game
+from coev.networks import Shape, build_network
+from coev.networks.architecture import Architecture
 
 ROW = np.zeros(1, np.int64)
 
@@ -38,7 +38,7 @@ def choices(agent, game, moves, tries=30):
 @pytest.mark.parametrize("name", ["tictactoe", "connect_four"])
 def test_a_built_in_board_follows_pettingzoos_move_for_move(name):
     pytest.importorskip("pygame")
-    env, batch, dice = pettingzoo.make("aec", f"classic/{name}_v3"), load_game(name).batch(1), np.random.default_rng(0)
+    env, batch, rng = pettingzoo.make("aec", f"classic/{name}_v3"), load_game(name).batch(1), np.random.default_rng(0)
     full_board = [] if name == "tictactoe" else [int(move) for move in "010101101010232323323232454545545454666666"]
     endings = set()
     for script in [full_board, *([] for _ in range(80))]:
@@ -49,7 +49,7 @@ def test_a_built_in_board_follows_pettingzoos_move_for_move(name):
             assert env.possible_agents[batch.mover[0]] == env.agent_selection
             for key in ("observation", "action_mask"):
                 np.testing.assert_array_equal(ours[key], theirs[key], strict=True)
-            action = script.pop(0) if script else dice.choice(np.flatnonzero(theirs["action_mask"]))
+            action = script.pop(0) if script else rng.choice(np.flatnonzero(theirs["action_mask"]))
             env.step(action)
             batch.step(ROW, np.array([action]))
         assert batch.mover[0] == OVER and batch.returns[0].tolist() == list(env.rewards.values())

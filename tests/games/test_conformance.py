@@ -7,8 +7,8 @@ import pytest
 from shaped_games import SHAPES
 
 from coev import load_agent
-from coev.envs.base import DRAW, LOSS, OVER, WIN
-from coev.envs.registry import load_game
+from coev.games.base import DRAW, LOSS, OVER, WIN
+from coev.games.registry import load_game
 from coev.support.errors import IllegalActionError
 
 TEMPLATE = Path(__file__).parents[2] / "envs" / "own_game.py"

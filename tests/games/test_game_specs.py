@@ -11,7 +11,7 @@ from shaped_games import Cues, NoMask
 
 from coev import CoevConfig, CoevError, evaluate, load_agent, make_player
 from coev.envs import gin_rummy
-from coev.envs.registry import load_game
+from coev.games.registry import load_game
 
 TEMPLATE = Path(__file__).parents[2] / "envs" / "own_game.py"
 CONNECT_FOUR = "pettingzoo.classic.connect_four.connect_four:env"

@@ -6,8 +6,8 @@ import pytest
 from coev import CoevError, evaluate, load_agent, make_player
 from coev.agents.baselines import train_nfsp, train_q_learning
 from coev.arena.exact import expected_return, exploitability
-from coev.envs.base import OVER
-from coev.envs.registry import load_game
+from coev.games.base import OVER
+from coev.games.registry import load_game
 
 pyspiel = pytest.importorskip("pyspiel")
 KUHN, QUICK_CFR = "openspiel:kuhn_poker", "cfr:iterations=20"

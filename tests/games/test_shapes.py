@@ -6,9 +6,9 @@ from gymnasium import spaces
 from shaped_games import SHAPES, Annuity, Cues, EndsEarly, Knockout, MaskInInfo, NoMask, OneSeat, ThreeSeats
 
 from coev import CoevError, evaluate, make_player
-from coev.envs.base import DRAW, LOSS, WIN
-from coev.envs.flat import outcomes_of
-from coev.training.vec_env import CurriculumVecEnv
+from coev.games.base import DRAW, LOSS, WIN
+from coev.games.flat import outcomes_of
+from coev.training.sb3.vec_env import CurriculumVecEnv
 
 
 @pytest.fixture
@@ -154,6 +154,6 @@ def test_an_env_that_breaks_in_play_is_named_with_the_cause(env_fn, reason):
 
 
 def test_a_game_that_never_ends_is_stopped(monkeypatch):
-    monkeypatch.setattr("coev.envs.adapters.batch._MOST_MOVES", 50)
+    monkeypatch.setattr("coev.games.adapters.batch._MOST_MOVES", 50)
     with pytest.raises(CoevError, match="make the env truncate"):
         evaluate("random", "random", altered(OneSeat, order=(0,) * 100), 1)

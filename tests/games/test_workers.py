@@ -12,7 +12,7 @@ from safetensors.numpy import load_file
 from shaped_games import Cues, Knockout
 
 from coev import CoevError
-from coev.envs.registry import load_game
+from coev.games.registry import load_game
 
 pytestmark = pytest.mark.slow
 ROWS = np.arange(4)
@@ -94,7 +94,7 @@ import os, pathlib, sys, time
 import numpy as np
 sys.path.append({str(Path(__file__).parent)!r})
 from shaped_games import NoMask
-from coev.envs.registry import load_game
+from coev.games.registry import load_game
 
 class Stuck(NoMask):
     def step(self, action):

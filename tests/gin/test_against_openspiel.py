@@ -46,8 +46,8 @@ def settle(state, shown, knocker):
     return best_defence(state, 1 - knocker)
 
 
-def replay(env, policies, dice):
-    deck = dice.sample(range(52), 52)
+def replay(env, policies, rng):
+    deck = rng.sample(range(52), 52)
     env.reset(options={"deck": deck, "dealer": 1})
     state, taken = pyspiel.load_game("gin_rummy").new_initial_state(), None
     while not env.terminations["player_0"]:
@@ -91,21 +91,21 @@ def replay(env, policies, dice):
 
 @pytest.mark.slow
 def test_two_thousand_hands_score_the_same_points():
-    dice, env = random.Random(0), gin_rummy.env(rules="gin-standard", tie="draw")
+    rng, env = random.Random(0), gin_rummy.env(rules="gin-standard", tie="draw")
     specs = ["gold", "gold", "simple", "simple", "gold:knock_threshold=3", "gold:hold_for_gin=true"]
     players = [[make_player(spec, "gin-standard") for spec in specs] for _ in range(2)]
     seen = Counter()
     for _ in range(2020):
-        pair = [dice.choice(side) for side in players]
+        pair = [rng.choice(side) for side in players]
         for player in pair:
             player.reset()
-        seen.update(replay(env, [player.act for player in pair], dice))
+        seen.update(replay(env, [player.act for player in pair], rng))
     assert seen["knock that OpenSpiel misses"] <= 20
     assert all(seen[case] for case in ("knock", "gin", "undercut", "tie", "dead", "1 laid off", "2 laid off")), seen
 
 
 def test_ace_beats_openspiels_bot_in_openspiels_game():
-    from coev.arena.referees.openspiel_table import referee_in_openspiel
+    from coev.gin_rummy.referees.openspiel import referee_in_openspiel
 
     grade = referee_in_openspiel(make_player("ace", "gin-standard"), games=200)
     assert grade.intervals["mean_return"][0] > 0

@@ -13,16 +13,16 @@ from coev.envs import gin_rummy
 rlcard = pytest.importorskip("rlcard")
 
 
-def make_policy(style, dice):
+def make_policy(style, rng):
     def preferring(*wanted):
         def choose(seen):
             options = legal(seen)
-            return next((a for a in wanted if a in options), None) or dice.choice([a for a in options if a < 58])
+            return next((a for a in wanted if a in options), None) or rng.choice([a for a in options if a < 58])
 
         return choose
 
     return {
-        "random": lambda seen: dice.choice(legal(seen)),
+        "random": lambda seen: rng.choice(legal(seen)),
         "gold": make_player("gold").act,
         "gin seeker": make_player("gold:hold_for_gin=true").act,
         "taker": preferring(3),
@@ -72,12 +72,12 @@ def test_the_card_dropped_on_gin_is_rlcards_when_several_would_do():
     from rlcard.games.gin_rummy.judge import get_going_out_cards
     from rlcard.games.gin_rummy.utils.utils import get_card, get_card_id
 
-    from coev.envs.gin_rummy.rlcard_gin import dropped_on_gin
+    from coev.gin_rummy.engine.rlcard_gin import dropped_on_gin
 
-    dice, ambiguous = random.Random(0), 0
+    rng, ambiguous = random.Random(0), 0
     while ambiguous < 200:
-        low, width = dice.randrange(10), dice.choice([3, 4])
-        hand = dice.sample([card for card in range(52) if low <= card % 13 < low + width], 11)
+        low, width = rng.randrange(10), rng.choice([3, 4])
+        hand = rng.sample([card for card in range(52) if low <= card % 13 < low + width], 11)
         spare = get_going_out_cards([get_card(card) for card in hand], 10)[1]
         if spare:
             assert dropped_on_gin(hand) == get_card_id(spare[0])
@@ -86,7 +86,7 @@ def test_the_card_dropped_on_gin_is_rlcards_when_several_would_do():
 
 def test_rlcard_as_referee_agrees_with_the_arena():
     from coev import evaluate
-    from coev.arena.referees.rlcard_table import referee_in_rlcard
+    from coev.gin_rummy.referees.rlcard import referee_in_rlcard
 
     outside = referee_in_rlcard(make_player("ace"), make_player("gold"), games=400)
     assert outside.ci95[0] < evaluate("ace", "gold", games=4000).win_rate < outside.ci95[1]

@@ -3,9 +3,9 @@ from gin_tools import brute_deadwood, cards, is_meld, value
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coev.envs.gin_rummy.cards import card_ids, card_set
-from coev.envs.gin_rummy.melds import deadwood, deadwood_after_discard, in_melds, meld_makers, waiting_for
-from coev.envs.gin_rummy.showdown import show
+from coev.gin_rummy.engine.cards import card_ids, card_set
+from coev.gin_rummy.engine.melds import deadwood, deadwood_after_discard, in_melds, meld_makers, waiting_for
+from coev.gin_rummy.engine.showdown import show
 
 
 @st.composite

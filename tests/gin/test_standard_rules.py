@@ -6,8 +6,8 @@ from gin_tools import cards, legal, play_out, stacked_deck
 
 from coev import CoevError, evaluate
 from coev.envs import gin_rummy
-from coev.envs.base import OVER
-from coev.envs.registry import load_game
+from coev.games.base import OVER
+from coev.games.registry import load_game
 from coev.roster.loading import load_agent
 
 PASS = DRAW = 2

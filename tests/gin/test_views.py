@@ -6,8 +6,8 @@ from gin_positions import positions, reshuffle_hidden
 from gin_tools import as_observation, brute_deadwood, cards
 
 from coev import CoevError, load_agent, make_player
-from coev.envs.gin_rummy.features import CANDIDATES, ROW_SIZE, TABLE_SIZE, card_features
-from coev.envs.registry import load_game
+from coev.games.registry import load_game
+from coev.gin_rummy.features.candidates import CANDIDATES, ROW_SIZE, TABLE_SIZE, card_features
 from coev.support.threads import torch_threads
 
 RULES = pytest.mark.parametrize("rules", ["gin", "gin-standard"])
@@ -15,13 +15,13 @@ RULES = pytest.mark.parametrize("rules", ["gin", "gin-standard"])
 
 @RULES
 def test_reshuffling_hidden_cards_changes_no_observation_feature_or_move(rules):
-    game, dice = load_game(rules), np.random.default_rng(0)
+    game, rng = load_game(rules), np.random.default_rng(0)
     agents = [load_agent(spec, game) for spec in ("random", "gold", "simple", "ace", "ace:sample=true")]
     for batch, live in positions(game, "gold", 30):
         other = game.batch(30)
         other.hands[:] = batch.hands
         for row in live:
-            reshuffle_hidden(other.hands[row], dice)
+            reshuffle_hidden(other.hands[row], rng)
         assert not np.array_equal(other.hands["held"], batch.hands["held"])
         real, imagined = batch.view(live), other.view(live)
         assert np.array_equal(real.sights, imagined.sights)

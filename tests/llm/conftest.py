@@ -4,7 +4,7 @@ import shutil
 import pytest
 from llm_tools import MODEL, STORE, TOOLS, Scripted, wait_for
 
-from coev.llm.registry import find_master
+from coev.llm.server.registry import find_master
 
 
 @pytest.fixture(autouse=True)
@@ -28,7 +28,7 @@ def real_tools():
 
 @pytest.fixture(scope="module")
 def ollama_url(real_tools):
-    from coev.llm.ollama_server import ollama_server
+    from coev.llm.server.ollama_server import ollama_server
 
     with ollama_server(STORE, {}) as server:
         yield server.url

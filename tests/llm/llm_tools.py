@@ -12,9 +12,9 @@ import httpx
 import numpy as np
 import sweep_tools
 
-from coev.envs.gin_rummy.view import GinView
-from coev.envs.registry import load_game
-from coev.llm.registry import WorkerEntry, worker_file
+from coev.games.registry import load_game
+from coev.gin_rummy.engine.view import GinView
+from coev.llm.server.registry import WorkerEntry, worker_file
 
 REPOSITORY = Path(__file__).parents[2]
 TOOLS = REPOSITORY / ".tools"

@@ -12,8 +12,8 @@ import pytest
 from llm_tools import SMALL_RUN, TICTACTOE, first_choice, openings, said, spec, wait_for, with_sights
 
 from coev import CoevConfig, CoevError, evaluate, load_agent, train
-from coev.arena.contest import Terms
-from coev.envs.registry import load_game
+from coev.arena.contest import ContestSettings
+from coev.games.registry import load_game
 from coev.offline.dataset import load_dataset
 from coev.offline.recording import record
 
@@ -96,7 +96,7 @@ def test_fallbacks_are_counted_in_grades_and_runs_and_left_out_of_datasets(scrip
     assert grade.llm["opponent"]["fallbacks"] == (count := babbled()) and f"fallback moves: {count}" in str(grade)
     assert "played a random move (1 so far), because the reply has no JSON" in caplog.text
 
-    dataset = record(game, load_agent(f"{llm},temperature=1"), load_agent("simple"), Terms(games=4))
+    dataset = record(game, load_agent(f"{llm},temperature=1"), load_agent("simple"), ContestSettings(games=4))
     assert dataset.source["llm"]["fallbacks"] == (count := babbled())
     assert len(dataset) == dataset.source["llm"]["moves"] - count
     assert (
@@ -155,7 +155,7 @@ def test_a_stalled_server_costs_no_more_than_the_deadline(scripted):
 @pytest.mark.parametrize("api", ["ollama", "hf"])
 @pytest.mark.parametrize(("listens", "cause"), [(False, "cannot reach"), (True, "gave no answer in 0.3 s")])
 def test_an_unreachable_host_fails_before_any_game(api, listens, cause, coev, monkeypatch):
-    monkeypatch.setattr("coev.llm.consultant._CONNECT_SECONDS", 0.3 if listens else 5)
+    monkeypatch.setattr("coev.llm.client.requester._CONNECT_SECONDS", 0.3 if listens else 5)
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         if listens:

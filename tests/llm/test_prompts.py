@@ -12,13 +12,13 @@ from gin_tools import brute_deadwood, cards, stacked_deck
 from llm_tools import in_other_suits, moved_action, openings, with_sights
 
 from coev import CoevError
-from coev.envs.gin_rummy.cards import card_ids
-from coev.envs.registry import load_game
+from coev.games.registry import load_game
+from coev.gin_rummy.engine.cards import card_ids
+from coev.gin_rummy.prompt.suits import Renaming
 from coev.llm.cache import ReplyCache, digest
-from coev.llm.questions import move_question
-from coev.llm.scenes import GinNarrator, legal_actions
-from coev.llm.suits import Renaming
-from coev.llm.templating import SHIPPED, Template
+from coev.llm.prompts.narrators import GinNarrator, legal_actions
+from coev.llm.prompts.questions import move_question
+from coev.llm.prompts.templating import SHIPPED, Template
 
 GAMES = ["gin", "gin-standard"]
 NARRATOR, TEMPLATE = GinNarrator(), Template(SHIPPED / "move.txt")
@@ -71,7 +71,7 @@ def test_a_prompt_states_the_rules_in_force(game, words):
 def test_hidden_cards_never_reach_a_prompt(game, tmp_path):
     every_fact = " ".join(f"{{{{ {name} }}}}" for name in asked(openings(1, game))[0][1].facts)
     (tmp_path / "all.txt").write_text(every_fact)
-    template, dice, compared = Template(tmp_path / "all.txt"), np.random.default_rng(0), 0
+    template, rng, compared = Template(tmp_path / "all.txt"), np.random.default_rng(0), 0
     for batch, live in positions(load_game(game), "simple", 6):
         view, hands = batch.view(live), batch.hands.copy()
         for (question, _), hand in zip(asked(view, template, rename=False), hands[live], strict=True):
@@ -80,7 +80,7 @@ def test_hidden_cards_never_reach_a_prompt(game, tmp_path):
             named = cards(" ".join(re.findall(r"\b[2-9TJQKA][SHDC]\b", question.user)))
             assert len(set(named)) >= 10 and not set(named) & set(hidden)
         for row in live:
-            reshuffle_hidden(batch.hands[row], dice)
+            reshuffle_hidden(batch.hands[row], rng)
         assert asked(batch.view(live), template)[0][0] == asked(view, template)[0][0]
         compared += (batch.hands["held"] != hands["held"]).any()
         batch.hands[:] = hands

@@ -26,7 +26,7 @@ from llm_tools import (
 )
 
 from coev import CoevConfig, CoevError, evaluate, load_agent, make_player, train
-from coev.envs.registry import load_game
+from coev.games.registry import load_game
 from coev.offline.dataset import load_dataset
 
 pytestmark = pytest.mark.slow

@@ -16,7 +16,7 @@ import pytest
 from llm_tools import MODEL, REPOSITORY, SMALL_RUN, statistics, terse, wait_for
 from loopback_slurm import PROGRAMS, jobs, loopback_cluster, say
 
-from coev.llm.master import master_statistics
+from coev.llm.server.master import master_statistics
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("real_tools")]
 

@@ -9,8 +9,8 @@ import pytest
 from llm_tools import REPOSITORY, SMALL_RUN, said, spec, wait_for
 
 from coev import CoevConfig, CoevError, load_agent, train
-from coev.arena.contest import Terms
-from coev.envs.registry import load_game
+from coev.arena.contest import ContestSettings
+from coev.games.registry import load_game
 from coev.offline.recording import record
 
 pytestmark = pytest.mark.slow
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.slow
 def datasets(tmp_path_factory):
     folder = tmp_path_factory.mktemp("datasets")
     for name in ("simple", "random"):
-        record(load_game("gin"), load_agent(name), load_agent("simple"), Terms(games=100)).save(folder / name)
+        record(load_game("gin"), load_agent(name), load_agent("simple"), ContestSettings(games=100)).save(folder / name)
     return folder
 
 

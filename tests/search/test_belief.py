@@ -9,12 +9,12 @@ import safetensors.numpy
 from gin_positions import positions
 
 from coev import CoevError, load_agent
-from coev.agents.belief import APPEALS, Belief, load_belief, uniform_belief
-from coev.agents.search.deals import Dealer
-from coev.envs.gin_rummy.melds import deadwood
-from coev.envs.registry import load_game
+from coev.games.registry import load_game
+from coev.gin_rummy.belief.model import APPEALS, Belief, load_belief, uniform_belief
+from coev.gin_rummy.belief.training import fit_belief, log_losses, self_play
+from coev.gin_rummy.engine.melds import deadwood
+from coev.gin_rummy.search.deals import Dealer
 from coev.support.seeds import Stream
-from coev.training.belief import fit_belief, log_losses, self_play
 
 RULES = pytest.mark.parametrize("rules", ["gin", "gin-standard"])
 GIN = load_game("gin")
@@ -26,18 +26,18 @@ def games_of(spec, game, games, stream=Stream.GRADING):
 
 @RULES
 @pytest.mark.parametrize("player", ["gold", "random"])
-def test_chances_respect_what_is_known_and_add_up_to_the_rivals_hand(rules, player):
+def test_probabilities_respect_what_is_known_and_add_up_to_the_rivals_hand(rules, player):
     game = load_game(rules)
     belief = load_belief(game)
     for batch, live in positions(game, player, 10):
         for seats in (batch.mover[live], 1 - batch.mover[live]):
             view = batch.view(live, seats)
-            chances, planes = belief.probabilities(view), view.observation().reshape(-1, 4, 52) > 0
-            assert (chances.dtype, chances.shape) == (np.float32, (len(live), 52))
-            assert (chances[planes[:, :3].any(axis=1)] == 0).all()
-            assert (chances[planes[:, 3]] == 1).all()
-            assert ((chances >= 0) & (chances <= 1)).all()
-            assert chances.sum(axis=1) == pytest.approx(
+            probabilities, planes = belief.probabilities(view), view.observation().reshape(-1, 4, 52) > 0
+            assert (probabilities.dtype, probabilities.shape) == (np.float32, (len(live), 52))
+            assert (probabilities[planes[:, :3].any(axis=1)] == 0).all()
+            assert (probabilities[planes[:, 3]] == 1).all()
+            assert ((probabilities >= 0) & (probabilities <= 1)).all()
+            assert probabilities.sum(axis=1) == pytest.approx(
                 np.bitwise_count(batch.hands["held"][live, 1 - seats]), abs=1e-3
             )
 

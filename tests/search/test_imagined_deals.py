@@ -8,10 +8,10 @@ from gin_positions import positions, reshuffle_hidden
 from gin_tools import as_observation, brute_deadwood, cards
 
 from coev import CoevError, load_agent, make_player
-from coev.agents.belief import APPEALS, load_belief
-from coev.agents.search.deals import Dealer
-from coev.envs.gin_rummy.cards import card_ids, card_set
-from coev.envs.registry import load_game
+from coev.games.registry import load_game
+from coev.gin_rummy.belief.model import APPEALS, load_belief
+from coev.gin_rummy.engine.cards import card_ids, card_set
+from coev.gin_rummy.search.deals import Dealer
 
 RULES = pytest.mark.parametrize("rules", ["gin", "gin-standard"])
 NO_APPEALS = np.zeros(0, APPEALS)
@@ -29,13 +29,13 @@ def late_position(rules, mine, shown, unseen):
     "spec", ["ismcts:rollouts=16", "ismcts:rollouts=16,belief=uniform,policy=random", "flat:rollouts=4"]
 )
 def test_the_same_seed_and_view_give_the_same_move_whatever_is_hidden(rules, spec):
-    game, dice = load_game(rules), np.random.default_rng(0)
+    game, rng = load_game(rules), np.random.default_rng(0)
     agent, oracle, oracle_changed = load_agent(spec, game), load_agent("oracle:rollouts=2", game), 0
     for batch, live in positions(game, "gold", 4):
         other = game.batch(4)
         other.hands[:] = batch.hands
         for row in live:
-            reshuffle_hidden(other.hands[row], dice)
+            reshuffle_hidden(other.hands[row], rng)
         assert np.array_equal(agent.act(batch.view(live)), agent.act(other.view(live)))
         oracle_changed += (oracle.act(batch.open_view(live)) != oracle.act(other.open_view(live))).sum()
     assert oracle_changed > 5  # The reshuffle is enough to sway an agent that does look.
@@ -52,10 +52,10 @@ def test_every_imagined_deal_agrees_with_all_that_the_seat_has_seen(rules, weigh
         for i, row in enumerate(live):
             sight, seat = view.sights[i : i + 1], view.seats[i]
             imagined = game.batch(5)
-            dealer = Dealer(sight, view.rules, appeals[i : i + 1] if weighted else NO_APPEALS, view.dice()[i])
+            dealer = Dealer(sight, view.rules, appeals[i : i + 1] if weighted else NO_APPEALS, view.random_bits()[i])
             imagined.hands[:] = dealer.deal(5)
             seen = imagined.view(np.arange(5)).sights
-            seen["key"] = sight["key"]  # Each deal has its own dice.
+            seen["key"] = sight["key"]  # Each deal has its own random bits.
             assert (seen == sight).all()
             for hand in imagined.hands:
                 rival = card_ids(int(hand["held"][1 - seat]))

@@ -7,17 +7,17 @@ from gin_positions import positions
 from gin_tools import brute_deadwood, cards, stacked_deck
 
 from coev import CoevError, load_agent
-from coev.agents.belief import APPEALS
-from coev.agents.search.deals import Dealer
-from coev.agents.search.guides import NetworkPrior, NetworkValue
-from coev.agents.search.race import Race
-from coev.agents.search.rollouts import PLAN, roll_out
-from coev.agents.search.tree import Tree
-from coev.envs.gin_rummy.actions import DISCARD, DRAW_STOCK, TAKE_DISCARD
-from coev.envs.gin_rummy.cards import card_ids
-from coev.envs.gin_rummy.state import SIGHT
-from coev.envs.gin_rummy.view import GinView
-from coev.envs.registry import load_game
+from coev.games.registry import load_game
+from coev.gin_rummy.belief.model import APPEALS
+from coev.gin_rummy.engine.actions import DISCARD, DRAW_STOCK, TAKE_DISCARD
+from coev.gin_rummy.engine.cards import card_ids
+from coev.gin_rummy.engine.state import SIGHT
+from coev.gin_rummy.engine.view import GinView
+from coev.gin_rummy.search.deals import Dealer
+from coev.gin_rummy.search.guides import NetworkPrior, NetworkValue
+from coev.gin_rummy.search.race import Race
+from coev.gin_rummy.search.rollouts import PLAN, roll_out
+from coev.gin_rummy.search.tree import Tree
 
 GIN = load_game("gin")
 

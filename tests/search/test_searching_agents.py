@@ -12,12 +12,12 @@ from gin_positions import positions
 from gin_tools import as_observation, cards, legal, play_out
 
 from coev import CoevConfig, CoevError, evaluate, load_agent, make_player, train
-from coev.agents.search import agent as search
-from coev.agents.search.guides import NetworkPrior
-from coev.agents.search.race import Race
 from coev.envs import gin_rummy
-from coev.envs.gin_rummy.actions import DISCARD, KNOCK
-from coev.envs.registry import load_game
+from coev.games.registry import load_game
+from coev.gin_rummy.engine.actions import DISCARD, KNOCK
+from coev.gin_rummy.search import agent as search
+from coev.gin_rummy.search.guides import NetworkPrior
+from coev.gin_rummy.search.race import Race
 
 RULES = pytest.mark.parametrize("rules", ["gin", "gin-standard"])
 
@@ -200,7 +200,7 @@ def test_a_search_plays_only_the_rules_that_it_was_loaded_for():
 @pytest.mark.slow
 def test_only_searchers_load_search_and_it_needs_no_torch():
     program = (
-        "import sys, coev; coev.load_agent('gold'); assert 'coev.agents.search.agent' not in sys.modules; "
+        "import sys, coev; coev.load_agent('gold'); assert 'coev.gin_rummy.search.agent' not in sys.modules; "
         "coev.evaluate('ismcts:rollouts=2', 'gold', games=2); assert 'torch' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

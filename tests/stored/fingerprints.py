@@ -7,8 +7,8 @@ import torch
 
 from coev import load_agent
 from coev.agents.base import take_turn
-from coev.agents.belief import load_belief
-from coev.envs.registry import load_game
+from coev.games.registry import load_game
+from coev.gin_rummy.belief.model import load_belief
 
 
 def fingerprint(checkpoint, game):

@@ -17,7 +17,7 @@ from making import coev, forget_workdir
 from sweep_tools import wait_for
 
 from coev import evaluate
-from coev.sweep.watchdog import tend
+from coev.sweep.cluster.watchdog import tend
 
 os.chdir(sys.argv[1])
 with closing(Scripted()) as server:
@@ -25,7 +25,7 @@ with closing(Scripted()) as server:
     model = spec(host=server.url, cache="off")
     coev(f"llm pairs {model} dataset.safetensors --pairs 20 --out pairs.jsonl")
 
-shutil.copy(REPOSITORY / "coev/agents/beliefs/gin.safetensors", "belief.safetensors")
+shutil.copy(REPOSITORY / "coev/gin_rummy/belief/weights/gin.safetensors", "belief.safetensors")
 expected = {"llm_mean_length": grade.mean_length, "belief": belief_fingerprint("belief.safetensors")}
 Path("services.json").write_text(json.dumps(expected))
 

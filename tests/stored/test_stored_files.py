@@ -58,7 +58,7 @@ def test_scored_pairs_make_an_embedding(coev):
     assert coev("embed", "pairs.jsonl", "--set", "epochs=1", "--out", "new.safetensors").returncode == 0
 
 
-def test_a_belief_gives_the_chances_that_it_did():
+def test_a_belief_gives_the_probabilities_that_it_did():
     assert belief_fingerprint("belief.safetensors") == pytest.approx(expected("belief"), abs=1e-4)
 
 

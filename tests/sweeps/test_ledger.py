@@ -5,9 +5,9 @@ from sweep_tools import freeze
 
 from coev.support.files import write_json
 from coev.support.provenance import available_cores
-from coev.sweep.attempts import Attempt, Attempts
-from coev.sweep.ledger import Ledger, Ticket
-from coev.sweep.slurm import Job, SlurmSettings, log_shows_cancel
+from coev.sweep.cluster.ledger import Ledger, Ticket
+from coev.sweep.cluster.slurm import Job, SlurmSettings, log_shows_cancel
+from coev.sweep.running.attempts import Attempt, Attempts
 from coev.training.result import Progress
 
 

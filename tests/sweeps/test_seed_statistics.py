@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from coev.sweep.statistics import holm, interquartile_mean, mean_over_seeds
+from coev.sweep.report.statistics import holm, interquartile_mean, mean_over_seeds
 
 SCORES = np.array([0.31, 0.35, 0.29, 0.33, 0.9, 0.34, 0.02, 0.36])
 

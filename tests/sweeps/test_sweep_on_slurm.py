@@ -21,11 +21,11 @@ from sweep_tools import (
     write_grid,
 )
 
-from coev.sweep import slurm
-from coev.sweep.attempts import Attempt, Attempts
+from coev.sweep.cluster import slurm
+from coev.sweep.cluster.ledger import Ledger
+from coev.sweep.cluster.watchdog import tend
 from coev.sweep.frozen import Sweep
-from coev.sweep.ledger import Ledger
-from coev.sweep.watchdog import tend
+from coev.sweep.running.attempts import Attempt, Attempts
 
 REPOSITORY = Path(__file__).parents[2]
 CLOSED = '[slurm]\npartition = "closed"\n'  # Nothing starts, and the test is the watchdog.

@@ -9,7 +9,7 @@ import pytest
 from sweep_tools import freeze, read
 
 from coev import CoevConfig, train
-from coev.training import tracking
+from coev.training.reporting import wandb_client
 
 pytestmark = pytest.mark.slow
 
@@ -95,16 +95,16 @@ def test_missing_key_neither_prompts_in_a_terminal_nor_costs_the_run(sweep, star
 
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
 def test_wandb_that_dies_or_hangs_does_not_cost_the_run(sweep, monkeypatch, fate):
-    monkeypatch.setattr(tracking, "_UPLOAD_SECONDS", 0.1)
-    started, popen = [], tracking.subprocess.Popen
+    monkeypatch.setattr(wandb_client, "_UPLOAD_SECONDS", 0.1)
+    started, popen = [], wandb_client.subprocess.Popen
 
     def start_and_break(command, **options):
         process = popen(command, **options)
-        if "coev.training.wandb_process" in command:
+        if "coev.training.reporting.wandb_process" in command:
             process.send_signal(fate)
             started.append(process)
         return process
 
-    monkeypatch.setattr(tracking.subprocess, "Popen", start_and_break)
+    monkeypatch.setattr(wandb_client.subprocess, "Popen", start_and_break)
     assert train(config_of(sweep), progress=False).steps == 256
     assert [process.returncode for process in started] == [-signal.SIGKILL]

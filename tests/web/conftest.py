@@ -7,13 +7,13 @@ from types import SimpleNamespace
 import pytest
 from web_tools import MARKUP, Visitor
 
-from coev.envs.registry import load_game
-from coev.game.ladder import Opponent, load_ladders
-from coev.game.room import Room
-from coev.game.serving import listen
-from coev.game.warming import warm
+from coev.games.registry import load_game
 from coev.roster.loading import shipped_agents
 from coev.support.threads import torch_threads
+from coev.web.ladder import Opponent, load_ladders
+from coev.web.room import Room
+from coev.web.serving import listen
+from coev.web.warming import warm
 
 
 @pytest.fixture(scope="session")
@@ -32,7 +32,7 @@ def ladders(tmp_path_factory):
 @pytest.fixture
 def server(ladders, monkeypatch):
     uvicorn = pytest.importorskip("uvicorn")
-    from coev.game.routes import build_app
+    from coev.web.routes import build_app
 
     def seat(agent, title="Test"):
         """Adds an opponent called "test" under both rule sets."""

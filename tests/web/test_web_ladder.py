@@ -10,11 +10,11 @@ import pytest
 from web_tools import MARKUP, RULE_SETS
 
 from coev import CoevError, evaluate
-from coev.envs.registry import load_game
-from coev.game import ladder
-from coev.game.rungs import RUNGS, STRENGTHS_FILE, Rung, Strengths
+from coev.games.registry import load_game
 from coev.roster.loading import shipped_agents
 from coev.support.stored import read_stored
+from coev.web import ladder
+from coev.web.rungs import RUNGS, STRENGTHS_FILE, Rung, Strengths
 
 NAMES = {"random", "gold", "champion", "tactician", "ace", "mastermind", "oracle"}
 

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from web_tools import Gated
 
-from coev.game import room
-from coev.game.hand import Hand
+from coev.web import room
+from coev.web.hand import Hand
 
 
 def test_a_table_expires_after_six_idle_hours_and_use_keeps_it_open(server, visit):
@@ -40,7 +40,7 @@ def test_a_browsers_eleventh_table_replaces_a_watched_one_before_its_longest_idl
 
 
 def test_a_new_table_closes_all_but_the_browsers_latest_finished_one(server, visit, monkeypatch):
-    monkeypatch.setattr("coev.game.table.MAX_HANDS", 1)
+    monkeypatch.setattr("coev.web.table.MAX_HANDS", 1)
     visitor, finished = visit(), []
     in_play = visitor.open()["id"]
     for _ in range(3):

@@ -10,7 +10,7 @@ from gin_tools import brute_deadwood, cards
 from web_tools import MARKUP, RULE_SETS, Gated, Talker, plain_choice, stack, table_behind
 
 from coev import CoevError
-from coev.game import hand
+from coev.web import hand
 
 expect = pytest.importorskip("playwright.sync_api").expect
 pytestmark = pytest.mark.slow

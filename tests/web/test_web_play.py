@@ -5,7 +5,7 @@ import pytest
 from gin_tools import brute_deadwood, cards, is_meld, value
 from web_tools import DRAW, KNOCK, RULE_SETS, TAKE, Scripted, held, stack, table_behind
 
-from coev.game import table
+from coev.web import table
 
 
 @pytest.mark.parametrize("rules", RULE_SETS)

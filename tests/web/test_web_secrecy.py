@@ -14,7 +14,7 @@ def test_two_deals_that_differ_only_in_hidden_cards_get_the_same_responses(serve
     """The tables also have different seeds, so a seed or anything made from one would tell them apart."""
     mine, opening = "AS 2S 3S 4H 5H 6H 7D 8D 9D KC", {"gin-standard": [DRAW], "gin": []}[rules]
     server.seat(Scripted(*opening, DRAW, discard("KH"), DRAW, discard("QH")))
-    transcripts, chances, endings = [], [], []
+    transcripts, probabilities, endings = [], [], []
     for theirs, drawn in (("2C 3C 4C 6C 8C 9C 2H 7S", ["TC", "JC"]), ("4S 5S 8S 9S 2D 3D 9H TH", ["JS", "AD"])):
         visitor = visit()
         table = visitor.open(rules=rules, opponent="test")["id"]
@@ -24,19 +24,21 @@ def test_two_deals_that_differ_only_in_hidden_cards_get_the_same_responses(serve
         else:
             stack(server, table, mine, f"KH QH {theirs}", f"KS KD {rest}")
         visitor.refresh()
-        chances.append([])  # Set apart, since a network's last digits vary with where its input lies in memory.
+        probabilities.append([])  # Set apart, since a network's last digits vary with where its input lies in memory.
         moves, said = [*opening * 2, discard("KD"), DRAW, discard("QD"), DRAW], []
         while moves:
             probes = [visitor.get(), visitor.get("/advice"), visitor.get("/review"), visitor.http.get("lobby")]
             probes += [visitor.post("move", action=0), visitor.post("deal")]
-            said += [json.loads(probe.text.replace(table, ""), parse_float=chances[-1].append) for probe in probes]
+            said += [
+                json.loads(probe.text.replace(table, ""), parse_float=probabilities[-1].append) for probe in probes
+            ]
             state = visitor.do("move", action=moves.pop(0)) if visitor.state["choices"] else visitor.do("advance")
             assert not state["failure"]
             said.append(state | {"id": ""})
         transcripts.append(said)
         endings.append(visitor.finish_hand())
     assert transcripts[0] == transcripts[1] and len(transcripts[0]) >= 8 * 7
-    assert list(map(float, chances[0])) == pytest.approx(list(map(float, chances[1])), abs=1e-4)
+    assert list(map(float, probabilities[0])) == pytest.approx(list(map(float, probabilities[1])), abs=1e-4)
     assert held(endings[0]["scene"]["hands"][1]) != held(endings[1]["scene"]["hands"][1])
     assert all(move["card"] is not None for move in endings[0]["log"] if move["kind"] == "draw")
 

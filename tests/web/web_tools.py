@@ -8,7 +8,7 @@ import pytest
 from gin_tools import cards, stacked_deck
 
 from coev.agents.base import Agent
-from coev.agents.gold import GoldAgent, GoldOptions
+from coev.gin_rummy.experts.gold import GoldAgent, GoldOptions
 
 MARKUP = "<img src=x onerror=alert(1)> \"'&amp;"
 DRAW, TAKE, DISCARD, KNOCK = 2, 3, 6, 58

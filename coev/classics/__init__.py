@@ -1,0 +1,1 @@
+"""Three small games with known best play: Tic-Tac-Toe, Connect Four and Leduc poker."""

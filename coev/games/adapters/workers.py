@@ -1,0 +1,165 @@
+"""Rooms in worker processes.
+
+A worker is a fresh interpreter that is sent its env function. A fork would copy torch's threads in
+mid-flight, and multiprocessing's spawn would run the user's script again.
+"""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import IO, Any, NamedTuple, cast
+
+import cloudpickle
+
+from coev.games.adapters.table import Report, Room, Sight, Table
+from coev.support.errors import CoevError
+
+_SECONDS_TO_CLOSE = 2.0
+_START = (
+    "import sys; sys.path[:] = sys.argv[2:]; from coev.games.adapters.workers import serve; serve(int(sys.argv[1]))"
+)
+
+
+class WorkerRooms:
+    """One `Room` to its caller. Table `n` is in worker `n % workers`."""
+
+    def __init__(self, open_table: Callable[[], Table], size: int, workers: int) -> None:
+        try:
+            opener = cloudpickle.dumps(open_table)
+        except (TypeError, pickle.PicklingError) as error:
+            raise CoevError(f"the env function cannot be sent to a worker ({error}); set workers = 0") from None
+        count = min(workers, size)
+        self._workers = [_Worker() for _ in range(count)]
+        self._exchange({w: (opener, len(range(i, size, count))) for i, w in enumerate(self._workers)})
+
+    def reset(self, seeds: Sequence[tuple[int, int]]) -> list[Report]:
+        return self._ask("reset", seeds)
+
+    def step(self, actions: Sequence[tuple[int, int]]) -> list[Report]:
+        return self._ask("step", actions)
+
+    def look(self, seats: Sequence[tuple[int, int]]) -> list[Sight]:
+        return self._ask("look", seats)
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.dismiss()
+        deadline = time.monotonic() + _SECONDS_TO_CLOSE
+        for worker in self._workers:
+            worker.reap(deadline)
+
+    def _ask(self, method: str, pairs: Sequence[tuple[int, int]]) -> list[Any]:
+        count = len(self._workers)
+        shares: dict[_Worker, list[tuple[int, int]]] = {}
+        for number, value in pairs:
+            shares.setdefault(self._workers[number % count], []).append((number // count, value))
+        answers = self._exchange({worker: (method, share) for worker, share in shares.items()})
+        queues = {worker: iter(answer) for worker, answer in answers.items()}
+        return [next(queues[self._workers[number % count]]) for number, _ in pairs]
+
+    def _exchange(self, requests: "dict[_Worker, Any]") -> "dict[_Worker, Any]":
+        try:
+            for worker, request in requests.items():
+                worker.send(request)
+            return {worker: worker.receive() for worker in requests}
+        except BaseException:  # Answers are left unread, so none of the workers can be used again.
+            self.close()
+            raise
+
+
+class _Failure(NamedTuple):
+    error: Exception
+    traceback: str
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _START, str(os.getpid()), *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={"OMP_NUM_THREADS": "1", **os.environ},
+            start_new_session=True,  # Ctrl-C is for the trainer, which needs its workers while it saves.
+        )
+        self._requests = cast(IO[bytes], self._process.stdin)
+        self._answers = cast(IO[bytes], self._process.stdout)
+
+    def send(self, request: Any) -> None:
+        with suppress(BrokenPipeError):  # `receive` says how it died.
+            _write(self._requests, request)
+
+    def receive(self) -> Any:
+        try:
+            answer = pickle.load(self._answers)
+        except (EOFError, pickle.UnpicklingError):
+            raise RuntimeError(f"the env's worker process died with status {self._process.wait()}") from None
+        if isinstance(answer, _Failure):
+            answer.error.add_note(f"\nIn the env's worker process:\n{answer.traceback}")
+            raise answer.error
+        return answer
+
+    def dismiss(self) -> None:
+        with suppress(BrokenPipeError):
+            self._requests.close()
+        self._answers.close()
+
+    def reap(self, deadline: float) -> None:
+        try:
+            self._process.wait(max(0, deadline - time.monotonic()))
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+
+
+def serve(parent: int) -> None:
+    """A worker's life: open a room, and answer requests until the parent hangs up."""
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)  # An env may print.
+    for name in ("SIGINT", "SIGTERM", "SIGUSR1"):  # A scheduler signals every process of a job.
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_IGN)
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+    room: Room | None = None
+    try:
+        while True:
+            what, argument = pickle.load(requests)
+            answer: Any = None
+            try:
+                if room is None:
+                    room = Room(pickle.loads(what), argument)
+                else:
+                    answer = getattr(room, what)(argument)
+            except Exception as error:
+                answer = _Failure(_portable(error), traceback.format_exc())
+            _write(answers, answer)
+    except (EOFError, BrokenPipeError):
+        if room:
+            room.close()
+
+
+def _exit_with(parent: int) -> None:
+    """An env that is stuck in a step would never see the pipe close."""
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)
+
+
+def _portable(error: Exception) -> Exception:
+    """`error`, or a stand-in where it would not survive pickling."""
+    try:
+        return pickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        return RuntimeError(f"{type(error).__name__}: {error}")
+
+
+def _write(pipe: IO[bytes], message: Any) -> None:
+    pipe.write(cloudpickle.dumps(message))
+    pipe.flush()

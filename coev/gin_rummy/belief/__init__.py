@@ -1,0 +1,1 @@
+"""A learned belief about the rival's cards."""

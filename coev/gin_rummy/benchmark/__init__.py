@@ -1,0 +1,1 @@
+"""The public benchmark, and how the shipped agents do in it."""

@@ -1,0 +1,1 @@
+"""The two fixed players that agents are graded against."""

@@ -1,0 +1,44 @@
+"""The card scorer: one small network scores every candidate card, for a discard and for a knock."""
+
+import torch
+from torch import Tensor
+
+from coev.gin_rummy.features.candidates import CANDIDATES, EXTRA_DEADWOOD, TABLE_SIZE
+from coev.gin_rummy.networks.scorer_logits import NUM_TILTS, ScorerLogits
+from coev.networks.architecture import Architecture
+from coev.networks.base import HIDDEN_GAIN, POLICY_GAIN, VALUE_GAIN, Network, Shape, layers
+from coev.networks.compiled.stack import LINEAR, RELU, TANH, Layer, run_stack
+
+
+class CardScorer(Network):
+    """Before a draw the first row is the top discard, so its score is that of leaving the hand as it is.
+
+    The best of the other rows' scores is that of taking the card. The table's features and the two leading rows
+    are the summary: it sets the context in which rows are scored, tilts the choices to take and to knock, and
+    gives the value.
+    """
+
+    compiled = True
+
+    def __init__(self, architecture: Architecture, shape: Shape) -> None:
+        super().__init__(architecture, shape)
+        hidden, activation = architecture.hidden, architecture.activation
+        self._row_size = (shape.features - TABLE_SIZE) // CANDIDATES
+        self._summary_size = TABLE_SIZE + 2 * self._row_size
+        self.rows = torch.nn.Linear(self._row_size, hidden[0], bias=False)
+        torch.nn.init.orthogonal_(self.rows.weight, HIDDEN_GAIN)
+        self.context = layers([self._summary_size, hidden[0], hidden[0] + NUM_TILTS], activation, POLICY_GAIN)
+        self.trunk = layers(hidden, activation)
+        self.head = torch.nn.Parameter(torch.nn.init.orthogonal_(torch.empty(2, hidden[-1]), POLICY_GAIN))
+        critic = architecture.critic_hidden or (2 * hidden[0], hidden[0])
+        self.value_net = layers([self._summary_size + shape.secrets, *critic, 1], activation, VALUE_GAIN)
+
+    def logits(self, inputs: Tensor) -> Tensor:
+        context, tilts = self.context(inputs[:, : self._summary_size]).split([self.rows.out_features, NUM_TILTS], dim=1)
+        rows = inputs[:, TABLE_SIZE : self.shape.features].unflatten(1, (CANDIDATES, -1))
+        first = Layer(self.rows.weight, None, RELU if self.architecture.activation == "relu" else TANH)
+        scores = run_stack([first, *self.trunk.described(), Layer(self.head, None, LINEAR)], rows, context)
+        return ScorerLogits.apply(scores, tilts, rows[:, :, EXTRA_DEADWOOD], self._mask(inputs))
+
+    def values(self, inputs: Tensor) -> Tensor:
+        return self.value_net(self._with_secrets(inputs[:, : self._summary_size], inputs))

@@ -1,0 +1,1 @@
+"""A hand in words, for people and language models."""

@@ -1,0 +1,1 @@
+"""Positions to questions, and replies to moves."""

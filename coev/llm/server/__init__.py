@@ -1,0 +1,1 @@
+"""The master and workers that serve one model to many jobs."""

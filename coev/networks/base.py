@@ -1,0 +1,98 @@
+"""What all networks share: the layout of their input, the mask, and stacks of layers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from coev.networks.architecture import Architecture
+from coev.networks.compiled.stack import LINEAR, RELU, TANH, Layer, run_stack
+
+# Finite, because the KL divergence of two distributions that hold -inf is NaN.
+ILLEGAL_LOGIT = -1e8
+HIDDEN_GAIN, VALUE_GAIN = 2**0.5, 1.0
+POLICY_GAIN = 0.01  # So that a new policy is close to uniform.
+
+
+class Shape(NamedTuple):
+    """An input row is the features, then the mask over choices, then a privileged critic's secrets."""
+
+    features: int
+    choices: int
+    secrets: int = 0
+    embedding: tuple[int, ...] = ()  # The widths of an embedding's layers.
+
+
+class Network(nn.Module, ABC):
+    recurrent = False
+    compiled = False  # Its time goes on compiled kernels, so they and not torch get the threads.
+
+    def __init__(self, architecture: Architecture, shape: Shape) -> None:
+        super().__init__()
+        self.architecture = architecture
+        self.shape = shape
+        self.privileged = architecture.privileged_critic
+
+    @abstractmethod
+    def logits(self, inputs: Tensor) -> Tensor:
+        """(batch, choices), masked. It never reads the secrets, which are absent outside training."""
+
+    @abstractmethod
+    def values(self, inputs: Tensor) -> Tensor:
+        """(batch, 1)."""
+
+    def tensor(self, array: NDArray[Any]) -> Tensor:
+        """`array` on this network's device."""
+        return torch.from_numpy(array).to(next(self.parameters()).device)
+
+    def _features(self, inputs: Tensor) -> Tensor:
+        return inputs[..., : self.shape.features]
+
+    def _mask(self, inputs: Tensor) -> Tensor:
+        return inputs.narrow(-1, self.shape.features, self.shape.choices)
+
+    def _masked(self, scores: Tensor, inputs: Tensor) -> Tensor:
+        return torch.sub(scores, self._mask(inputs) - 1, alpha=ILLEGAL_LOGIT)  # A sum is far quicker than a choice.
+
+    def _with_secrets(self, seen: Tensor, inputs: Tensor) -> Tensor:
+        return torch.cat([seen, inputs[..., -self.shape.secrets :]], dim=-1) if self.privileged else seen
+
+    def _value_head(self, width: int) -> "Stack":
+        """Secrets that join after the last hidden layer need one more in which to mix with it."""
+        widths = [width + self.shape.secrets, width, 1] if self.privileged else [width, 1]
+        return layers(widths, self.architecture.activation, VALUE_GAIN)
+
+
+def activation_layer(name: str) -> nn.Module:
+    return nn.ReLU(inplace=True) if name == "relu" else nn.Tanh()
+
+
+class Stack(nn.Sequential):
+    """Linear layers, each followed by an activation or by nothing."""
+
+    def described(self) -> list[Layer]:
+        found: list[Layer] = []
+        for module in self:
+            if isinstance(module, nn.Linear):
+                found.append(Layer(module.weight, module.bias, LINEAR))
+            else:
+                found[-1] = found[-1]._replace(activation=RELU if isinstance(module, nn.ReLU) else TANH)
+        return found
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return run_stack(self.described(), inputs) if len(self) else inputs
+
+
+def layers(widths: Sequence[int], activation: str, output_gain: float | None = None) -> Stack:
+    """Linear layers through `widths`. With `output_gain` the last is an output, and has no activation."""
+    stack: list[nn.Module] = []
+    for depth, (fan_in, fan_out) in enumerate(pairwise(widths), start=2):
+        linear = nn.Linear(fan_in, fan_out)
+        nn.init.orthogonal_(linear.weight, (depth == len(widths) and output_gain) or HIDDEN_GAIN)
+        nn.init.zeros_(linear.bias)
+        stack += [linear, activation_layer(activation)]
+    return Stack(*(stack[:-1] if output_gain else stack))

@@ -1,0 +1,1 @@
+"""Results to rankings, pages, tables and figures."""

@@ -1,0 +1,61 @@
+"""sb3-contrib's TRPO, with an entropy bonus and with no need of second derivatives."""
+
+from typing import Any
+
+import torch
+from sb3_contrib import TRPO
+from torch import Tensor, nn
+
+from coev.networks import Network
+from coev.training.sb3.policies import MaskedPolicy
+
+_NUDGE = 3e-3  # The length of a finite difference: well above float32's rounding, and still close to linear.
+
+
+class EntropyTRPO(TRPO):
+    policy: MaskedPolicy  # type: ignore[assignment]
+
+    def train(self) -> None:
+        # Adding -log p to the advantages adds the gradient of the entropy to that of the objective.
+        buffer = self.rollout_buffer
+        centred = (buffer.advantages - buffer.advantages.mean()) / (buffer.advantages.std() + 1e-8)
+        buffer.advantages = centred - self.ent_coef * (buffer.log_probs - buffer.log_probs.mean())
+        # A rollout of forced moves gives no direction to step in, and TRPO would divide by its length.
+        if buffer.log_probs.any() and buffer.advantages.any():
+            super().train()
+
+    def _compute_actor_grad(self, kl_div: Tensor, policy_objective: Tensor) -> tuple[Any, ...]:
+        """One backward pass, and not two for each parameter. In place of the KL's gradient it gives a `_Fisher`."""
+        candidates = [weights for name, weights in self.policy.named_parameters() if "value" not in name]
+        gradients = torch.autograd.grad(policy_objective, candidates, allow_unused=True)
+        used = {weights: grad for weights, grad in zip(candidates, gradients, strict=True) if grad is not None}
+        inputs = torch.from_numpy(self.rollout_buffer.observations).flatten(0, 1).to(self.device)
+        gradient = torch.cat([grad.flatten() for grad in used.values()])
+        return list(used), gradient, _Fisher(self.policy.network, inputs), [weights.shape for weights in used]
+
+    def hessian_vector_product(
+        self, params: list[nn.Parameter], grad_kl: Any, vector: Tensor, retain_graph: bool = True
+    ) -> Tensor:
+        return grad_kl.times(params, vector) + self.cg_damping * vector
+
+
+class _Fisher:
+    """The Hessian of the mean KL divergence: J' (diag p - p p') J, where J is the Jacobian of the logits."""
+
+    def __init__(self, network: Network, inputs: Tensor) -> None:
+        self._network, self._inputs = network, inputs
+        self._logits = self._network.logits(inputs)
+        self._probabilities = self._logits.detach().softmax(dim=1)
+
+    def times(self, params: list[nn.Parameter], vector: Tensor) -> Tensor:
+        step = _NUDGE / max(float(vector.norm()), 1e-20)
+        with torch.no_grad():
+            before = [weights.data for weights in params]
+            for weights, part in zip(params, vector.split([weights.numel() for weights in params]), strict=True):
+                weights.data = weights.data + step * part.view_as(weights)
+            moved = self._network.logits(self._inputs).sub_(self._logits).mul_(self._probabilities)
+            for weights, data in zip(params, before, strict=True):
+                weights.data = data
+            moved.addcmul_(self._probabilities, moved.sum(dim=1, keepdim=True), value=-1)
+        gradients = torch.autograd.grad(self._logits, params, moved, retain_graph=True)
+        return torch.cat([grad.flatten() for grad in gradients]) / (step * len(moved))

@@ -1,0 +1,109 @@
+"""Whom a browser may play: the rungs and the host's own agents, all loaded before the server starts."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+from coev.agents.base import Agent
+from coev.agents.neural import NetworkAgent
+from coev.agents.uniform import RandomAgent
+from coev.games.registry import load_game
+from coev.gin_rummy.experts.gold import GoldAgent
+from coev.gin_rummy.experts.simple import SimpleAgent
+from coev.gin_rummy.game import GinRummy
+from coev.roster.loading import load_agent
+from coev.support.errors import CoevError
+from coev.support.settings import split_spec
+from coev.support.stored import read_stored
+from coev.web.coach import Coach
+from coev.web.messages import Json
+from coev.web.rungs import MEASURES, RUNGS, STRENGTHS_FILE, Strengths
+
+MATCH_TO = 100
+
+
+@dataclass(frozen=True)
+class Opponent:
+    id: str
+    title: str
+    about: str
+    agent: Agent
+    strength: Json | None = None  # The host's own agents have none.
+
+    @property
+    def instant(self) -> bool:
+        """Whether a move takes less time than handing it to another thread would."""
+        return isinstance(self.agent, NetworkAgent | GoldAgent | SimpleAgent | RandomAgent)
+
+    def describe(self) -> Json:
+        return {"id": self.id, "title": self.title, "sees_everything": self.agent.sees_everything}
+
+
+class Ladder:
+    """The opponents under one rule set, weakest rung first, and its coach."""
+
+    def __init__(self, name: str, strengths: Strengths) -> None:
+        self.game = cast(GinRummy, load_game(name))
+        self.match_to = MATCH_TO if self.game.standard else None
+        rungs = [
+            Opponent(spec, rung.title, rung.about, load_agent(spec, self.game), _strength(strengths, name, spec))
+            for spec, rung in RUNGS.items()
+        ]
+        self.opponents = {rung.id: rung for rung in sorted(rungs, key=lambda rung: cast(Json, rung.strength)["value"])}
+        self.coach = Coach(cast(NetworkAgent, self.opponents["ace"].agent))
+
+    def find(self, name: str) -> Opponent:
+        """A browser's word is only ever looked up here. It never reaches `load_agent`."""
+        if name not in self.opponents:
+            raise CoevError(f"no such opponent under {self.game.name}; choose from: {', '.join(self.opponents)}")
+        return self.opponents[name]
+
+    def describe(self) -> Json:
+        return {
+            "measure": MEASURES[self.game.name],
+            "match_to": self.match_to,
+            "opponents": [
+                opponent.describe() | {"about": opponent.about, "strength": opponent.strength}
+                for opponent in self.opponents.values()
+            ],
+        }
+
+
+def load_ladders(guests: Sequence[str], say: Callable[[str], None]) -> dict[str, Ladder]:
+    """Each of `guests` joins under the rule sets that it can play, and `say` is told of any that it cannot."""
+    strengths = read_stored(STRENGTHS_FILE, Strengths)
+    ladders = {name: Ladder(name, strengths) for name in MEASURES}
+    titles = [rung.title for rung in RUNGS.values()]
+    for number, spec in enumerate(guests, start=1):
+        key, title, refusals = f"guest-{number}", _title(spec), {}
+        titles.append(f"{title} ({number})" if title in titles else title)
+        for name, ladder in ladders.items():
+            try:
+                agent = load_agent(spec, ladder.game)
+            except CoevError as error:
+                refusals[name] = error
+                continue
+            about = "It sees your cards." if agent.sees_everything else "Added when the server was started."
+            ladder.opponents[key] = Opponent(key, titles[-1], about, agent)
+        if len(refusals) == len(ladders):
+            raise refusals["gin"]
+        for name, refusal in refusals.items():
+            say(f"{titles[-1]} is not offered under {name}: {refusal}")
+    return ladders
+
+
+def _title(spec: str) -> str:
+    """Enough to know an agent by, without the folders or the address that its spec may hold."""
+    name, options = (spec, {}) if os.path.exists(spec) else split_spec(spec)  # noqa: PTH110 (Path's can raise)
+    if "model" in options:
+        return options["model"]
+    return Path(name).name if os.sep in spec or "host" in options else spec
+
+
+def _strength(strengths: Strengths, game: str, rung: str) -> Json:
+    if rung not in strengths.games.get(game, {}):
+        raise CoevError(f"{STRENGTHS_FILE}: {rung} has no strength under {game}; sweep/bench_ladder.py measures it")
+    grade, measure = strengths.games[game][rung].evaluation, MEASURES[game]
+    return {"value": getattr(grade, measure), "ci95": grade.intervals[measure], "games": grade.games}

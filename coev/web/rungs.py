@@ -1,0 +1,48 @@
+"""The ladder's rungs, and the file that holds how strong each was measured to be."""
+
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel
+
+from coev.arena.evaluation import Evaluation
+from coev.games.base import Game
+from coev.gin_rummy.benchmark.cards import weights_digest
+
+STRENGTHS_FILE = Path(__file__).parent / "static" / "strengths.json"
+YARDSTICK = "gold"
+# What ranks the ladder. Under the standard rules a strong player gives up small hands to win large ones.
+MEASURES = {"gin-standard": "points_per_hand", "gin": "win_rate"}
+
+
+class Rung(NamedTuple):
+    title: str
+    about: str
+    network: str | None = None  # The shipped weights that its strength rests on.
+
+    def weights_digest(self, game: Game) -> str | None:
+        return None if self.network is None else weights_digest(self.network, game)
+
+
+# By the name that `load_agent` knows.
+RUNGS = {
+    "random": Rung("Rookie", "Plays any legal move, each as likely as the next."),
+    "gold": Rung("Gold", "Sheds for the least deadwood, and knocks at once."),
+    "champion": Rung("Self-Play Champion", "A network that learned by playing itself.", "champion"),
+    "tactician": Rung("League Tactician", "A network trained in a league of its past selves.", "tactician"),
+    "ace": Rung("Curriculum Ace", "A network raised on a curriculum. Also your coach.", "ace"),
+    "mastermind": Rung("Search Mastermind", "Ace, thinking ahead. It only guesses your cards.", "ace"),
+    "oracle": Rung("Oracle", "The boss cheats: it sees your hand and the stock."),
+}
+
+
+class Strength(BaseModel):
+    evaluation: Evaluation
+    weights: str | None
+    command: str
+    provenance: dict[str, Any]
+
+
+class Strengths(BaseModel):
+    format: Literal["coev-ladder/1"] = "coev-ladder/1"
+    games: dict[str, dict[str, Strength]] = {}  # By rule set, then by rung.
