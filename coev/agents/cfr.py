@@ -1,8 +1,9 @@
 """`cfr`: the average policy of OpenSpiel's CFR+ (Tammelin, 2014), which approaches a Nash equilibrium."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
 from platformdirs import user_cache_path
@@ -23,7 +24,13 @@ class CfrOptions(Settings):
     iterations: Annotated[Count, Field(le=1_000_000)] = 500
 
 
-def cfr_agent(options: CfrOptions, game: Game) -> TabularAgent:
+class CfrAgent(TabularAgent):
+    @classmethod
+    def from_options(cls, game: Game, options: Mapping[str, str]) -> Self:
+        return cls("cfr", game, _table(CfrOptions.parse(options, "cfr"), game))
+
+
+def _table(options: CfrOptions, game: Game) -> Floats:
     """Solving takes seconds and always gives the same table, so it is kept in the user's cache folder."""
     rules = small_game(game, "cfr")[0].rules
     name = f"{rules.get_type().short_name}-{options.iterations}-{version('open_spiel')}.json"
@@ -32,10 +39,10 @@ def cfr_agent(options: CfrOptions, game: Game) -> TabularAgent:
         table = np.array(read_json(path, _FORMAT)["table"])
     except CoevError:
         table = _solve(game, options.iterations)
-        with suppress(OSError):  # A read-only home costs only time.
+        with suppress(OSError, CoevError):  # A read-only home costs only time.
             path.parent.mkdir(parents=True, exist_ok=True)
             write_json(path, {"format": _FORMAT, "table": table.tolist()})
-    return TabularAgent("cfr", game, table)
+    return table
 
 
 def _solve(game: Game, iterations: int) -> Floats:

@@ -7,16 +7,27 @@ import torch
 
 from coev.agents.neural import NetworkAgent
 from coev.games.base import Game
-from coev.games.encoders import input_shape, make_encoder
-from coev.networks import build_network
+from coev.games.encoders import make_encoder
 from coev.networks.architecture import Architecture, Widths
+from coev.networks.building import build_network, input_shape
 from coev.networks.embedding import Embedding
-from coev.support.errors import CoevError
+from coev.support.errors import CoevError, blame
+from coev.support.references import is_reference
 from coev.support.settings import Settings
 from coev.support.tensors import assign_weights, read_tensors, write_tensors
 
 FORMAT = "coev-agent/1"
 _EMBEDDING_FORMAT = "coev-embedding/1"
+
+
+class NeedsModuleError(CoevError):
+    def __init__(self, path: Path, kind: str) -> None:
+        name = kind.partition("#")[0].rpartition(".<locals>.")[2]
+        option = name if is_reference(name) else f"FILE.py:{name}"
+        super().__init__(
+            f"{path}: its network is the class {name}, and a checkpoint runs no code. If you trust that class, add "
+            f":network={option} to the agent's name, or give load_agent the class as `network`"
+        )
 
 
 class _EmbeddingShape(Settings):
@@ -31,7 +42,7 @@ def save_agent(path: Path, agent: NetworkAgent, training: dict[str, Any]) -> Non
         "game": agent.game.name,
         "identity": agent.game.identity,
         "rules": agent.game.describe_rules(),
-        "network": network.architecture.model_dump(),
+        "network": network.architecture.model_dump(mode="json"),
         "features_version": agent.encoder.version,
         "shape": [network.shape.features, network.shape.choices],
         "embedding_widths": network.shape.embedding,
@@ -40,13 +51,24 @@ def save_agent(path: Path, agent: NetworkAgent, training: dict[str, Any]) -> Non
     write_tensors(path, network.state_dict(), header)
 
 
-def load_checkpoint(path: Path, game: Game, name: str, sample: bool = False) -> NetworkAgent:
+def load_checkpoint(path: Path, game: Game, name: str, sample: bool = False, module: Any = None) -> NetworkAgent:
+    """`module` is the class of a network of the user's own. The file only names it, so that loading runs no code."""
     weights, header = read_tensors(path, FORMAT)
     if header.get("identity", header.get("game")) != game.identity:
         raise CoevError(f"{path}: trained on {header.get('game')}, so it cannot play {game.name}")
     architecture = Architecture.parse(header.get("network", {}), path)
-    shape = input_shape(architecture, game, _embedding_widths(path, header) if architecture.embedding else ())
-    version = make_encoder(architecture, game).version
+    if architecture.custom:
+        if module is None:
+            raise NeedsModuleError(path, architecture.kind)
+        architecture = Architecture.parse(header["network"] | {"kind": module}, path)
+        if not architecture.custom:
+            raise CoevError(f'network: expected module:Class or file.py:Class, not "{module}"')
+    elif module is not None:
+        raise CoevError(f"{path}: its network is coev's own {architecture.kind}, so it takes no `network`")
+    embedding = _embedding_widths(path, header) if architecture.embedding else ()
+    with blame(path):
+        shape = input_shape(architecture, game, embedding)
+    version = make_encoder(architecture.encoder, game).version
     if header.get("features_version") != version:
         raise CoevError(
             f"{path}: trained on version {header.get('features_version')} of the {architecture.features} "
@@ -54,12 +76,26 @@ def load_checkpoint(path: Path, game: Game, name: str, sample: bool = False) -> 
         )
     if header.get("shape") != (sizes := [shape.features, shape.choices]):
         raise CoevError(f"{path}: its inputs and actions number {header.get('shape')}; this {game.name} has {sizes}")
-    with torch.device("meta"):
-        network = build_network(architecture, shape)
-    assign_weights(network, weights, path)
+    if architecture.custom:  # It may hold tensors that are not saved, or that are tied, so it is built for real.
+        with torch.random.fork_rng(devices=[]):
+            network = build_network(architecture, game)
+        try:
+            network.load_state_dict(weights)
+        except RuntimeError as error:
+            cause = " ".join(str(error).split("\n")[1].split()).replace("module.", "")
+            raise CoevError(f"{path}: its weights do not fit the class that was given ({cause:.200})") from None
+    else:
+        with torch.device("meta"):
+            network = build_network(architecture, game, embedding)
+        assign_weights(network, weights, path)
     agent = NetworkAgent(name, network, game, sample)
     agent.training = header.get("training", {})
     return agent
+
+
+def read_training(path: Path) -> dict[str, Any]:
+    """How a checkpoint says that its weights came about."""
+    return read_tensors(path, FORMAT)[1].get("training", {})
 
 
 def save_embedding(path: Path, embedding: Embedding, game: Game, training: dict[str, Any]) -> None:

@@ -22,6 +22,9 @@ class FunctionAgent(Agent):
     def act(self, view: View) -> Ints:
         return np.array([self._ask(view.native(index)) for index in range(len(view))], np.int64)
 
+    def sources(self) -> Any:
+        return self._function
+
     def _ask(self, observation: Any) -> int:
         action = self._function(observation)
         try:

@@ -9,8 +9,9 @@ import torch
 from coev.agents.base import Agent, sample_actions
 from coev.agents.memory import Memory
 from coev.games.base import Game, View
-from coev.games.encoders import make_encoder
-from coev.networks import Lstm, Network
+from coev.games.encoders import Encoded, make_encoder
+from coev.networks.base import Network, check_logits
+from coev.networks.lstm import Lstm
 from coev.support.arrays import Floats, Ints
 from coev.support.errors import CoevError
 
@@ -25,7 +26,7 @@ class NetworkAgent(Agent):
         self.network = network
         self.game = game
         self.sample = sample
-        self.encoder = make_encoder(network.architecture, game)
+        self.encoder = make_encoder(network.architecture.encoder, game)
         self.training: dict[str, Any] = {}  # How the weights came about, if they were loaded.
         self._memory = Memory(2 * network.architecture.hidden[-1], np.float32)
 
@@ -45,37 +46,46 @@ class NetworkAgent(Agent):
         """A copy that later training leaves as it is."""
         return NetworkAgent(name, copy.deepcopy(self.network), self.game, self.sample)
 
-    @torch.no_grad()
+    def sources(self) -> Any:
+        return self.network
+
     def act(self, view: View) -> Ints:
         encoded = self.encoder.encode(view)
-        inputs = self.network.tensor(encoded.inputs)
-        if isinstance(self.network, Lstm):
-            logits = self._logits_from_memory(self.network, inputs, self._memory.slots(view)).cpu()
-        elif self.network.compiled:
-            logits = self.network.logits(inputs).cpu()
-        else:
-            logits = torch.cat([self.network.logits(part) for part in inputs.split(_ROWS_AT_ONCE)]).cpu()
+        logits = self._logits(view, encoded, remember=True)
         choices = sample_actions(view, logits.softmax(dim=1).numpy()) if self.sample else logits.numpy().argmax(axis=1)
         return encoded.actions(choices)
 
     def policy(self, view: View) -> Floats:
-        if self.network.recurrent:
-            return super().policy(view)
-        return self.probabilities(view) if self.sample else np.eye(self.game.num_actions)[self.act(view)]
-
-    @torch.no_grad()
-    def probabilities(self, view: View) -> Floats:
-        """(rows, actions): what a network with no memory makes of each move, however this agent then chooses."""
+        if self.sample:
+            return self.probabilities(view)
         encoded = self.encoder.encode(view)
-        probabilities = self.network.logits(self.network.tensor(encoded.inputs)).softmax(dim=1).cpu().numpy()
+        policy = np.zeros((len(view), self.game.num_actions))
+        policy[np.arange(len(view)), encoded.actions(self._logits(view, encoded).numpy().argmax(axis=1))] = 1
+        return policy
+
+    def probabilities(self, view: View) -> Floats:
+        """(rows, actions): what the network makes of each move, however this agent then chooses."""
+        encoded = self.encoder.encode(view)
+        by_choice = self._logits(view, encoded).softmax(dim=1).numpy()
         if encoded.meanings is None:
-            return probabilities
+            return by_choice
         by_action = np.zeros((len(view), self.game.num_actions))
-        np.put_along_axis(by_action, encoded.meanings, probabilities, axis=1)
+        np.add.at(by_action, (np.arange(len(view))[:, None], encoded.meanings), by_choice)
         return by_action
 
-    def _logits_from_memory(self, network: Lstm, inputs: torch.Tensor, slots: Ints) -> torch.Tensor:
-        hidden, cell = torch.from_numpy(self._memory.cells[slots]).to(inputs.device)[None].chunk(2, dim=2)
-        logits, after = network.logits_from(inputs[:, None], (hidden.contiguous(), cell.contiguous()))
-        self._memory.cells[slots] = torch.cat(after, dim=2)[0].cpu().numpy()
-        return logits[:, 0]
+    @torch.no_grad()
+    def _logits(self, view: View, encoded: Encoded, remember: bool = False) -> torch.Tensor:
+        network, inputs = self.network, self.network.tensor(encoded.inputs)
+        if isinstance(network, Lstm):
+            slots = self._memory.slots(view)
+            hidden, cell = network.tensor(self._memory.cells[slots])[None].chunk(2, dim=2)
+            logits, after = network.logits_from(inputs[:, None], (hidden.contiguous(), cell.contiguous()))
+            logits = logits[:, 0]
+            if remember:
+                self._memory.cells[slots] = torch.cat(after, dim=2)[0].cpu().numpy()
+        elif network.compiled:
+            logits = network.logits(inputs)
+        else:
+            logits = torch.cat([network.logits(part) for part in inputs.split(_ROWS_AT_ONCE)])
+        check_logits(logits, self.name)
+        return logits.cpu()

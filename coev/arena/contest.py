@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from coev.agents.base import Agent, Usage, take_turn, total_usage
 from coev.agents.uniform import RandomAgent
-from coev.arena.evaluation import Evaluation, outcome_statistics, summarise
+from coev.arena.evaluation import Evaluation, outcome_statistics, score_of, summarise
+from coev.arena.intervals import mean_interval
 from coev.games.base import OVER, Batch, Game
+from coev.games.teams import apparent_teams, batch_of_sides, num_sides
 from coev.support.arrays import Floats, Ints, Seeds
 from coev.support.compiled import stopwatch
 from coev.support.seeds import Stream, choice_keys, deal_seeds, draws
@@ -19,8 +21,9 @@ from coev.support.threads import torch_threads
 
 GameCount = Annotated[Count, Field(le=20_000_000)]
 ThreadCount = Annotated[Count, Field(le=1024)]
+_SAMPLED_DEALS = 10_000  # From which it is judged what a game is about, and whether it has teams.
 # Shown each finished batch, with the graded agent's seat and the key of each game.
-Witness = Callable[[Batch, Ints, Seeds], None]
+EndHook = Callable[[Batch, Ints, Seeds], None]
 
 
 class ContestSettings(Settings):
@@ -37,6 +40,8 @@ class _Played(NamedTuple):
     per_hand: dict[str, Floats]
     traces: Seeds
     usage: dict[str, Usage]  # By side.
+    advantages: dict[str, Floats]  # Of the agent over the other sides' mean, by each kind of score.
+    sample: tuple[Floats, Ints] | None  # Every side's returns and outcomes, for the first deals.
 
 
 def contest(
@@ -45,14 +50,14 @@ def contest(
     opponent: Agent,
     settings: ContestSettings,
     stream: Stream = Stream.GRADING,
-    witness: Witness | None = None,
+    on_end: EndHook | None = None,
 ) -> Evaluation:
     """`opponent` fills every other seat. The result does not depend on the number of threads."""
-    deals = np.arange(-(-settings.games // game.num_seats))
+    deals = np.arange(-(-settings.games // num_sides(game)))
     blocks = np.array_split(deals, _block_count(len(deals), game))
 
     def play(block: Ints) -> _Played:
-        return _play_deals(game, agent.fork(), opponent.fork(), block, settings, stream, witness)
+        return _play_deals(game, agent.fork(), opponent.fork(), block, settings, stream, on_end)
 
     with torch_threads(1), ThreadPoolExecutor(settings.threads) as pool, stopwatch() as elapsed:
         played = list(pool.map(play, blocks) if settings.threads > 1 else map(play, blocks))
@@ -62,6 +67,9 @@ def contest(
         _joined([part.per_hand for part in played]),
         np.concatenate([part.traces for part in played]),
     )
+    returns, outcomes = map(np.concatenate, zip(*(part.sample for part in played if part.sample), strict=True))
+    score = game.score if game.score and not game.teams else score_of(returns, outcomes)
+    advantages = np.concatenate([part.advantages[score] for part in played])
     return Evaluation(
         agent=agent.name,
         opponent=opponent.name,
@@ -71,12 +79,26 @@ def contest(
         openings=settings.openings,
         seconds=seconds,
         llm={side: total_usage(part.usage[side] for part in played) for side, used in played[0].usage.items() if used},
+        teams=game.teams and [list(team) for team in game.teams],
+        score=score,
+        advantage_ci95=mean_interval(advantages, np.full(len(deals), float(num_sides(game))))[1],
+        notes=_notes(game, returns),
         **summary,
     )
 
 
+def _notes(game: Game, returns: Floats) -> list[str]:
+    teams = None if game.teams else apparent_teams(returns)
+    if not teams:
+        return []
+    return [
+        f"{game.name} looks like a game of teams, {teams}, and none were given: the opponent also played the graded "
+        f"agent's partners, and only the highest return counted as a win. To grade a whole team, set teams={teams}."
+    ]
+
+
 def _block_count(deals: int, game: Game) -> int:
-    return -(-deals // max(1, game.batch_size // game.num_seats))
+    return -(-deals // max(1, game.batch_size // num_sides(game)))
 
 
 def _joined(parts: list[dict[str, Floats]]) -> dict[str, Floats]:
@@ -90,30 +112,38 @@ def _play_deals(
     deals: Ints,
     settings: ContestSettings,
     stream: Stream,
-    witness: Witness | None,
+    on_end: EndHook | None,
 ) -> _Played:
-    rows = np.arange(len(deals) * game.num_seats)
-    seats, deal_of_row = rows % game.num_seats, np.repeat(deals, game.num_seats)
-    with game.batch(len(rows)) as batch:
-        keys = choice_keys(stream, settings.seed, deal_of_row * game.num_seats + seats)
+    sides = num_sides(game)
+    rows = np.arange(len(deals) * sides)
+    seats, deal_of_row = rows % sides, np.repeat(deals, sides)
+    with batch_of_sides(game, len(rows)) as batch:
+        keys = choice_keys(stream, settings.seed, deal_of_row * sides + seats)
         batch.reset(rows, deal_seeds(stream, settings.seed, deal_of_row), keys)
-        _open_at_random(batch, np.repeat(keys[:: game.num_seats], game.num_seats), settings.openings)
+        _open_at_random(batch, np.repeat(keys[::sides], sides), settings.openings)
         while len(live := np.flatnonzero(batch.mover != OVER)):
             mine = batch.mover[live] == seats[live]
             take_turn(agent, batch, live.compress(mine))
             take_turn(opponent, batch, live.compress(~mine))
 
-        if witness:
-            witness(batch, seats, keys)
-        per_game = outcome_statistics(
-            batch.outcomes[rows, seats], batch.truncated, batch.returns[rows, seats], batch.moves
+        if on_end:
+            on_end(batch, seats, keys)
+        returns, outcomes = batch.returns.copy(), batch.outcomes.copy()
+        per_game = outcome_statistics(outcomes[rows, seats], batch.truncated, returns[rows, seats], batch.moves)
+        advantages = {"win_rate": _advantage(outcomes, seats), "mean_return": _advantage(returns, seats)}
+        per_game, per_hand, advantages = (
+            {name: np.add.reduceat(value, rows[::sides], dtype=float) for name, value in table.items()}
+            for table in (per_game, batch.statistics(rows, seats), advantages)
         )
-        by_deal = [
-            {name: np.add.reduceat(value, rows[:: game.num_seats], dtype=float) for name, value in table.items()}
-            for table in (per_game, batch.statistics(rows, seats))
-        ]
         usage = {"agent": agent.usage(), "opponent": opponent.usage()}
-        return _Played(by_deal[0], by_deal[1], batch.traces.reshape(len(deals), -1).copy(), usage)
+        sample = (returns, outcomes) if deals[0] < _SAMPLED_DEALS else None
+        return _Played(per_game, per_hand, batch.traces.reshape(len(deals), -1).copy(), usage, advantages, sample)
+
+
+def _advantage(scores: Floats | Ints, seats: Ints) -> Any:
+    """`scores` is (games, sides). With no other side to compare with, the score itself."""
+    own = scores[np.arange(len(seats)), seats]
+    return own - (scores @ np.ones(scores.shape[1]) - own) / max(scores.shape[1] - 1, 1)
 
 
 def _open_at_random(batch: Batch, deal_keys: Seeds, moves: int) -> None:

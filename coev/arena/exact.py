@@ -8,6 +8,7 @@ from coev.agents.base import Agent
 from coev.agents.tabular import small_game
 from coev.games.base import Game
 from coev.games.flat import FlatView
+from coev.support.errors import CoevError
 from coev.support.optional import require
 
 _PURPOSE = "exact grading"
@@ -29,6 +30,8 @@ def exploitability(game: Game, agent: Agent) -> float:
 
 def _policy(game: Game, agent: Agent) -> Any:
     small, tree = small_game(game, _PURPOSE)
+    if agent.fork() is not agent:
+        raise CoevError(f"{agent.name} has a memory, so it cannot be graded exactly")
     features, masks = tree.positions()
     table = agent.policy(FlatView.of_positions(small, features, masks)).astype(float)
     table /= table.sum(axis=1, keepdims=True)  # A network's 32-bit probabilities do not quite add up to 1.

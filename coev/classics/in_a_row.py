@@ -1,26 +1,43 @@
 """Tic-Tac-Toe and Connect Four on bit-boards, with the observations and actions of PettingZoo's envs."""
 
-from itertools import product
+from typing import ClassVar, cast
 
 import numpy as np
 from gymnasium import spaces
 
+from coev.classics.curricula import league
 from coev.games.base import OVER, Batch, View
+from coev.games.boards import straight_runs
 from coev.games.flat import FlatBatch, FlatGame
 from coev.games.layout import Layout
+from coev.games.words import Narrator, Scene
 from coev.support.arrays import Bools, Ints, Seeds
 from coev.support.seeds import draws
+
+
+class _BoardNarrator(Narrator):
+    def scene(self, view: View, index: int, legal: list[int], canonical: bool = True) -> Scene:
+        game = cast(InARow, view.game)
+        marks = np.array(list(".XO"))[view.observation()[index].reshape(*game.shape, 2).astype(int) @ (1, 2)]
+        move = "drop a piece into a column" if game.num_actions < game.cells else "mark an empty cell"
+        rules = (
+            f"Two players take turns to {move}, on a board of {game.shape[0]} rows and {game.shape[1]} columns, "
+            f"numbered from 1 at the top left. The first with {game.run} in a row, column or diagonal wins."
+        )
+        position = "\n".join(["You are X.", *(" ".join(row) for row in marks)])
+        return Scene({"rules": rules, "position": position}, {game.action_name(action): action for action in legal})
 
 
 class InARow(FlatGame):
     """Cells are numbered row by row from the top left. With gravity an action is a column, otherwise a cell."""
 
-    batch_size = 4096
+    score = "win_rate"
+    narrator = _BoardNarrator
 
     def __init__(self, name: str, height: int, width: int, run: int, gravity: bool) -> None:
         planes = spaces.Box(0, 1, (height, width, 2), np.int8)  # The seat's own stones, then its rival's.
         super().__init__(name, 2, Layout.masked(planes, width if gravity else height * width))
-        self.cells = height * width
+        self.shape, self.cells, self.run = (height, width), height * width, run
         self.lines = (1 << np.array(straight_runs(height, width, run))).sum(axis=1)  # Each as a set of cells.
         # For each action, the cells in which its stone could come to rest.
         self.reach = np.array(
@@ -34,21 +51,53 @@ class InARow(FlatGame):
         return _Boards(self, size)
 
 
-def tictactoe() -> InARow:
-    return InARow("tictactoe", height=3, width=3, run=3, gravity=False)
+class TicTacToe(InARow):
+    defaults: ClassVar = {
+        "total_steps": 1_000_000,
+        "network": {"hidden": [128, 64], "activation": "relu"},
+        "curriculum": league(random=0.3, pool=0.2, itself=0.5),
+        "benchmark_agent": "minimax",
+        "n_envs": 512,
+        "n_steps": 8,
+        "batch_size": 512,
+        "n_epochs": 2,
+        "learning_rate": 3e-3,
+        "gamma": 1.0,
+        "ent_coef": 0.2,  # So that it keeps meeting the rare lines that minimax also plays.
+        "eval_games": 10_000,
+        "selection_games": 2000,
+    }
+    experts: ClassVar = {"minimax": "coev.classics.minimax:MinimaxAgent"}
+
+    def __init__(self) -> None:
+        super().__init__("tictactoe", height=3, width=3, run=3, gravity=False)
+
+    def action_name(self, action: int) -> str:
+        return f"row {action // 3 + 1}, column {action % 3 + 1}"
 
 
-def connect_four() -> InARow:
-    return InARow("connect_four", height=6, width=7, run=4, gravity=True)
+class ConnectFour(InARow):
+    defaults: ClassVar = {
+        "total_steps": 1_000_000,
+        "network": {"kind": "lines"},
+        "curriculum": league(random=0.1, pool=0.2, itself=0.7),
+        "benchmark_agent": "mcts",
+        "n_envs": 512,
+        "n_steps": 8,
+        "n_epochs": 1,
+        "learning_rate": 5e-3,
+        "gamma": 0.97,
+        "gae_lambda": 0.7,
+        "ent_coef": 0.1,  # With much less, self-play narrows to a few openings and forgets the rest of the game.
+        "curve_points": 4,
+    }
+    experts: ClassVar = {"mcts": "coev.classics.mcts:MctsAgent"}
 
+    def __init__(self) -> None:
+        super().__init__("connect_four", height=6, width=7, run=4, gravity=True)
 
-def straight_runs(height: int, width: int, length: int) -> list[list[int]]:
-    """The cells of every run of `length` along a row, a column or a diagonal."""
-    return [
-        [(row + step * down) * width + column + step * across for step in range(length)]
-        for row, column, (down, across) in product(range(height), range(width), ((0, 1), (1, 0), (1, 1), (1, -1)))
-        if row + (length - 1) * down < height and 0 <= column + (length - 1) * across < width
-    ]
+    def action_name(self, action: int) -> str:
+        return f"column {action + 1}"
 
 
 class _Boards(FlatBatch):

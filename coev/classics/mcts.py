@@ -1,12 +1,13 @@
 """`mcts`: OpenSpiel's Monte Carlo tree search on Connect Four, set up as in OpenSpiel's own example."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field
 
 from coev.agents.base import Agent
-from coev.classics.in_a_row import connect_four
+from coev.classics.in_a_row import ConnectFour
 from coev.games.base import Game, View
 from coev.support.arrays import Floats, Ints
 from coev.support.optional import require
@@ -29,8 +30,12 @@ class MctsAgent(Agent):
         self._spiel = require("pyspiel", "the agent mcts")
         self._rules = self._spiel.load_game("connect_four")
 
+    @classmethod
+    def from_options(cls, game: Game, options: Mapping[str, str]) -> Self:
+        return cls(MctsOptions.parse(options, "mcts"))
+
     def check(self, game: Game) -> None:
-        self._plays_only(connect_four(), game)
+        self._plays_only(ConnectFour(), game)
 
     def act(self, view: View) -> Ints:
         boards = view.observation().reshape(len(view), 6, 7, 2)

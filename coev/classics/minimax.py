@@ -5,11 +5,11 @@ from functools import cache
 import numpy as np
 
 from coev.agents.base import Agent, sample_actions
-from coev.classics.in_a_row import tictactoe
+from coev.classics.in_a_row import TicTacToe
 from coev.games.base import Game, View
-from coev.support.arrays import Ints
+from coev.support.arrays import Bools, Floats, Ints
 
-_GAME = tictactoe()
+_GAME = TicTacToe()
 _LINES = _GAME.lines.tolist()
 _CELLS = 1 << np.arange(_GAME.cells)
 
@@ -21,9 +21,17 @@ class MinimaxAgent(Agent):
         self._plays_only(_GAME, game)
 
     def act(self, view: View) -> Ints:
-        stones = _CELLS @ view.observation().reshape(len(view), _GAME.cells, 2).astype(np.int64)
-        values = np.array([_move_values(mine, theirs) for mine, theirs in stones.tolist()])
-        return sample_actions(view, values == values.max(axis=1, keepdims=True))
+        return sample_actions(view, _best_moves(view))
+
+    def policy(self, view: View) -> Floats:
+        best = _best_moves(view)
+        return best / best.sum(axis=1, keepdims=True)
+
+
+def _best_moves(view: View) -> Bools:
+    stones = _CELLS @ view.observation().reshape(len(view), _GAME.cells, 2).astype(np.int64)
+    values = np.array([_move_values(mine, theirs) for mine, theirs in stones.tolist()])
+    return values == values.max(axis=1, keepdims=True)
 
 
 @cache

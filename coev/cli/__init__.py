@@ -1,14 +1,18 @@
 """The `coev` command. Each subcommand imports the library only when it runs, so that help is instant."""
 
 import sys
+import traceback
 from collections.abc import Sequence
+from typing import NoReturn
 
 import typer
 
+from coev.cli.check import check_command
 from coev.cli.evaluate import evaluate_command
 from coev.cli.llm import llm_app
 from coev.cli.offline import embed_command, record_command
 from coev.cli.play import play_command
+from coev.cli.replay import replay_command
 from coev.cli.report import report_command
 from coev.cli.roster import agents_command, benchmark_command
 from coev.cli.sweep import sweep_app
@@ -24,6 +28,8 @@ app = typer.Typer(
 )
 app.command("train")(train_command)
 app.command("eval")(evaluate_command)
+app.command("replay")(replay_command)
+app.command("check")(check_command)
 app.command("agents")(agents_command)
 app.command("benchmark")(benchmark_command)
 app.command("play")(play_command)
@@ -38,9 +44,19 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """A user's mistake exits with status 2 and a line that names the cause."""
     words = list(sys.argv[1:] if arguments is None else arguments)
     try:
-        sys.exit(app(words or ["--help"], prog_name="coev", standalone_mode=False))
+        status = app(words or ["--help"], prog_name="coev", standalone_mode=False)
     except typer.TyperException as error:
-        print(f"coev: {error.format_message()}", file=sys.stderr)
+        _fail(error.format_message())
     except CoevError as error:
-        print(f"coev: {error}", file=sys.stderr)
+        _fail(str(error))
+    except SystemExit as error:  # Our own commands return their status, so this would pass for theirs.
+        if error.code:
+            raise
+        where = traceback.extract_tb(error.__traceback__)[-1]
+        _fail(f"{where.filename}, line {where.lineno}, called sys.exit before the command was done")
+    sys.exit(status)
+
+
+def _fail(cause: str) -> NoReturn:
+    print(f"coev: {cause}", file=sys.stderr)
     sys.exit(2)

@@ -18,8 +18,16 @@ Changes = Annotated[
 ]
 
 
+Teams = Annotated[str | None, typer.Option(metavar="LISTS", help="The seats of each team, as in [[0,2],[1,3]].")]
+
+
+def read_teams(text: str | None) -> Any:
+    return None if text is None else read_changes([f"teams={text}"])["teams"]
+
+
 def read_changes(assignments: list[str] | None) -> dict[str, Any]:
     """`--set` options as a table. A value is TOML, where a plain word needs no quotes."""
+    from coev.support.files import parse_toml
     from coev.support.settings import overlay
 
     changes: dict[str, Any] = {}
@@ -28,9 +36,11 @@ def read_changes(assignments: list[str] | None) -> dict[str, Any]:
         if not equals:
             raise CoevError(f'--set takes FIELD=VALUE, not "{assignment}"')
         try:
-            value = tomllib.loads(f"value = {text}")["value"]
+            value = parse_toml(f"value = {text}", f"--set {field:.60}")["value"]
         except tomllib.TOMLDecodeError:
             value = text.strip()
+        if field.count(".") > 30:
+            raise CoevError(f"--set {field:.60}: no field is nested that deep")
         for name in reversed(field.split(".")):
             value = {name: value}
         changes = overlay(changes, value)

@@ -14,12 +14,17 @@ if TYPE_CHECKING:
 def train_command(
     recipe: Annotated[Path | None, typer.Argument(help="A TOML file of config fields.")] = None,
     game: Annotated[str | None, typer.Option(help=f"{GAME_HELP} [default: gin]")] = None,
-    algo: Annotated[str | None, typer.Option(metavar="ppo|trpo", help="[default: ppo]")] = None,
+    algo: Annotated[
+        str | None, typer.Option(metavar="NAME", help="ppo, trpo, or your own as file.py:Class. [default: ppo]")
+    ] = None,
     steps: Annotated[str | None, typer.Option(metavar="N", help="Decisions by the learner, such as 2e6.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="[default: 0]")] = None,
     threads: Annotated[int | None, typer.Option(metavar="N", help="[default: the cores, up to 4]")] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="[default: a folder under runs/]")] = None,
     changes: Changes = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Delete the run in the folder, and start again.")
+    ] = False,
 ) -> None:
     """Train an agent and grade it. The same command again resumes an unfinished run."""
     from coev.support.settings import overlay
@@ -34,27 +39,33 @@ def train_command(
         "out_dir": out,
     }
     fields = overlay(read_changes(changes), {name: value for name, value in flags.items() if value is not None})
-    train_and_report(CoevConfig.from_recipe(recipe, **fields) if recipe else CoevConfig.parse(fields))
+    train_and_report(CoevConfig.from_recipe(recipe, **fields) if recipe else CoevConfig.parse(fields), overwrite)
 
 
-def train_and_report(config: "CoevConfig") -> None:
-    from coev.training.folder import RunFolder
+def train_and_report(config: "CoevConfig", overwrite: bool = False) -> None:
+    from coev.training.config import folder_of
     from coev.training.result import describe_teaching
     from coev.training.signals import TrainingInterrupted
     from coev.training.trainer import train
 
-    folder = RunFolder.of(config)
-    finished, begun = folder.result.exists(), folder.state.exists()
+    folder = folder_of(config)
+    finished, begun = (path.exists() and not overwrite for path in (folder.result, folder.state))
     try:
-        result = train(config)
+        result = train(config, overwrite=overwrite)
     except TrainingInterrupted as stop:
         typer.echo(f"coev: {stop}", err=True)
         raise typer.Exit(128 + stop.signal_number) from None
     done = "Already trained" if finished else "Resumed, and trained" if begun else "Trained"
     print(f"{done} for {result.steps:,} steps in {result.train_seconds:.0f} s: {result.out_dir}")
+    if result.stopped_early:
+        print("A callback ended it before its budget was spent.")
     for grade in result.eval.values():
-        returns = f", with a mean return of {grade.mean_return:+.3f}" if config.select_by == "mean_return" else ""
+        returns = (
+            f", with a mean return of {grade.mean_return:+.3f}" if config.select_by != grade.score == "win_rate" else ""
+        )
         print(f"The {grade}{returns}.")
+    for note in dict.fromkeys(note for grade in result.eval.values() for note in grade.notes):
+        print(f"Note: {note}")
     for line in describe_teaching(result):
         print(line)
     teachers = [name for report in (result.imitation, result.stand_in) if report for name in report["teachers"]]

@@ -8,7 +8,7 @@ import numpy as np
 
 from coev.agents.base import Agent, Usage, total_usage
 from coev.agents.neural import NetworkAgent
-from coev.curriculum.pool import Opponent, Pool
+from coev.curriculum.pool import Opponent, Pool, Sampler
 from coev.curriculum.schedule import POOL, SELF, Schedule, Stage
 from coev.games.base import LOSS, WIN
 from coev.support.arrays import Ints
@@ -20,18 +20,21 @@ class Matchmaker:
     def __init__(
         self,
         schedule: Schedule,
+        sampler: Sampler,
         learner: NetworkAgent,
         named: dict[str, Agent],
         seed_models: list[Agent],
         seed: int,
     ) -> None:
         self._schedule = schedule
-        self._learner = learner
+        self.learner = learner
         self._fixed = {
             name: Opponent(agent.fork(), agent.name if agent.sees_everything else name)
             for name, agent in {**named, SELF: learner}.items()
         }
-        self.pool = Pool(schedule.pool, [Opponent(agent.fork(), f"{POOL}:{agent.name}") for agent in seed_models])
+        self.pool = Pool(
+            schedule.pool, sampler, [Opponent(agent.fork(), f"{POOL}:{agent.name}") for agent in seed_models]
+        )
         self._random = np.random.default_rng(seed)
         self._snapshots_due = 0
         self._active: list[Opponent] = []
@@ -51,7 +54,7 @@ class Matchmaker:
         due = int(round(steps / budget / self._schedule.pool.snapshot_every, 9)) + 1
         if due > self._snapshots_due:
             self._snapshots_due = due
-            self.pool.add(Opponent(self._learner.frozen(f"snapshot at {steps}"), POOL))
+            self.pool.add(Opponent(self.learner.frozen(f"snapshot at {steps}"), POOL, steps))
         self._active = self.pool.draw(self._random)
 
     def pick(self, games: int) -> list[Opponent]:
@@ -106,7 +109,9 @@ class Matchmaker:
         self.history = state["history"]
         self._recent_wins = deque(state["recent_wins"], self.stage.window)
         self._snapshots_due = state["snapshots_due"]
-        self.pool.snapshots = [Opponent(load_snapshot(name), POOL) for name in state["snapshots"]]
+        self.pool.snapshots = [
+            Opponent(load_snapshot(name), POOL, int(name.split()[-1])) for name in state["snapshots"]
+        ]
         for member, record in zip(self.pool.members(), state["records"], strict=True):
             member.points, member.games = record
         self._random.bit_generator.state = state["random"]

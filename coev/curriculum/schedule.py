@@ -1,11 +1,12 @@
-"""A curriculum as data. docs/curriculum.md describes the format."""
+"""A curriculum as data."""
 
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from coev.networks.architecture import Architecture
-from coev.support.settings import AnyCase, Count, NonNegative, Positive, Settings, Share
+from coev.support.extensions import AS_TEXT, own_or
+from coev.support.settings import Count, Epochs, NonNegative, Positive, Settings, Share
 
 POOL, SELF, STAND_IN = "pool", "self", "stand-in"
 
@@ -36,10 +37,11 @@ class Stage(Settings):
 class PoolSettings(Settings):
     size: Annotated[Count, Field(le=1000)] = 10
     """The most snapshots kept. The oldest leaves first; seed models stay, and are not counted."""
-    sampling: Annotated[Literal["uniform", "recent", "pfsp"], AnyCase] = "recent"
+    sampling: Annotated[Any, own_or("uniform", "recent", "pfsp"), AS_TEXT] = "recent"
+    """Or your own function, from a list of `Snapshot` to a weight for each."""
     snapshot_every: Annotated[Share, Field(gt=0)] = 0.05
     """As a share of the budget."""
-    active: Count = 2
+    active: Annotated[Count, Field(le=100_000)] = 2
     """How many are drawn for each rollout. Each costs one forward pass a move."""
 
 
@@ -57,15 +59,15 @@ class StandInSettings(Settings):
     """Hold training until the teacher has answered, which makes the run repeatable."""
     sample: bool = True
     network: Architecture | None = None
-    epochs: Count = 8
+    epochs: Epochs = 8
     batch_size: Count = 256
     learning_rate: Positive = 3e-3
 
     @field_validator("network")
     @classmethod
     def _is_plain(cls, network: Architecture | None) -> Architecture | None:
-        if network and (network.kind == "lstm" or network.embedding or network.privileged_critic):
-            raise ValueError("a stand-in has no memory, embedding or privileged critic")
+        if network and (network.kind == "lstm" or network.custom or network.embedding or network.privileged_critic):
+            raise ValueError("a stand-in is one of coev's own networks, with no memory, embedding or privileged critic")
         return network
 
 

@@ -2,31 +2,50 @@
 
 import copy
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+from numpy.typing import NDArray
 
 from coev.support.arrays import Bools, Floats, Ints, Seeds
 from coev.support.errors import CoevError
 from coev.support.seeds import draws
 
-OVER = -1  # The mover of a finished game.
+OVER = -1
+"""The `mover` of a finished game."""
 WIN, DRAW, LOSS = 1, 0, -1
+
+Columns = dict[str, NDArray[Any]]
+Score = Literal["win_rate", "mean_return"]
 
 
 class View(ABC):
-    """All that some seats may know, one seat a row. Agents get views and never games."""
+    """All that some seats may know, one seat a row. Agents get views and never games, so they cannot cheat."""
+
+    game: "Game"
+    """The rules that are being played."""
+    rows: Ints
+    """Where each game sits in its batch."""
+    seats: Ints
+    """Whose view each row is."""
+    keys: Seeds
+    """A number for each game played, unrelated to its deal. It changes when a row starts a new game."""
+    moves: Ints
+    """How many moves all seats have made so far."""
 
     def __init__(self, game: "Game", rows: Ints, seats: Ints, keys: Seeds, moves: Ints) -> None:
         self.game = game
-        self.rows = rows  # Where each game sits in its batch.
+        self.rows = rows
         self.seats = seats
-        self.keys = keys  # One for each game played, unrelated to its deal.
-        self.moves = moves  # Made so far, by all seats.
+        self.keys = keys
+        self.moves = moves
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def random_bits(self) -> Seeds:
-        """Random bits for this move, from each game's own stream."""
+        """64 random bits a row for this move. An agent that draws on these alone plays the same in any batch."""
         return draws(self.keys, self.moves)
 
     @abstractmethod
@@ -37,28 +56,38 @@ class View(ABC):
     def observation(self) -> Floats:
         """The game's own observation as flat float32, (rows, observation_size)."""
 
-    @abstractmethod
     def native(self, index: int) -> Any:
-        """One row as the game's PettingZoo env shows it, for agents that are plain functions."""
+        """One row as a PettingZoo env would show it, for agents that are plain functions."""
+        return {"observation": self.observation()[index], "action_mask": self.mask()[index].astype("int8")}
+
+    def columns(self) -> Columns:
+        """Copies of the arrays that a dataset stores, one row a view. `Game.view_of` reads them back."""
+        return {"observation": self.observation().copy(), "mask": self.mask().copy()}
 
 
 class Batch(ABC):
-    """Many games stepped together. The arrays below have one row a game and are read-only to callers."""
+    """Many games stepped together. Its arrays have one row a game, and callers only read them."""
 
-    mover: Ints  # The seat to move, or OVER.
-    moves: Ints  # Made so far, by all seats.
-    returns: Floats  # (size, seats): the rewards paid so far.
-    outcomes: Ints  # (size, seats): WIN, DRAW or LOSS, once over.
-    truncated: Bools  # Over because of a time limit, not by the rules.
-    traces: Seeds  # A hash of the play so far: equal for two games that went the same way.
+    mover: Ints
+    """The seat to move, or `OVER`."""
+    moves: Ints
+    """How many moves all seats have made so far."""
+    returns: Floats
+    """(size, seats): the rewards paid so far."""
+    outcomes: Ints
+    """(size, seats): 1 for a win, 0 for a draw and -1 for a loss, once the game is over."""
+    truncated: Bools
+    """Whether a time limit ended the game, and not the rules."""
+    traces: Seeds
+    """A hash of the play so far, equal for two games that went the same way."""
 
     @abstractmethod
     def reset(self, rows: Ints, seeds: Seeds, keys: Seeds) -> None:
-        """Start new games. `seeds` fix chance; `keys` fix the random bits that views hand to agents."""
+        """Start new games in `rows`. `seeds` fix all that chance does; `keys` are passed on to their views."""
 
     @abstractmethod
     def step(self, rows: Ints, actions: Ints) -> None:
-        """Make one move in each row. An illegal one raises `IllegalActionError`."""
+        """Make one move in each of `rows`. An illegal one raises `IllegalActionError`."""
 
     @abstractmethod
     def view(self, rows: Ints, seats: Ints | None = None) -> View:
@@ -69,12 +98,16 @@ class Batch(ABC):
         return self.truncated[rows]
 
     def statistics(self, rows: Ints, seats: Ints) -> dict[str, Floats | Ints | Bools]:
-        """The game's own statistics for finished rows, from the side of `seats`.
+        """The game's own figures for finished rows, from the side of `seats`. Every grade averages them.
 
-        The arena averages each one. A name that ends in `_rate` counts events. If there is one called
-        `hands`, the others are averaged over hands and not over games.
+        A name that ends in `_rate` counts events. If there is one called `hands`, the others are averaged
+        over hands and not over games.
         """
         return {}
+
+    def potential(self, rows: Ints, seats: Ints) -> Floats | Ints:
+        """How well `seats` stand, for reward shaping. Only a game with a `potential_name` needs it."""
+        raise NotImplementedError
 
     def open_view(self, rows: Ints) -> View:
         """The movers' view with the hidden state added. No fair agent ever gets one."""
@@ -98,15 +131,96 @@ class Observer(ABC):
         """The view at this turn, or the action itself where the env only wants bookkeeping done."""
 
 
-class Game(ABC):
-    """A set of rules. It holds no play, so one object serves any number of batches."""
+class Pretrained(NamedTuple):
+    """A checkpoint that comes with a game, as one of its `experts`."""
 
-    name: str  # Checkpoints and results carry it.
+    path: Path
+    label: str = ""
+    """Follows its name in every result."""
+    earlier: tuple[Path, ...] = ()
+    """The checkpoints that it replaced, newest first. A run that began with one of them keeps it."""
+
+
+class NetworkKind(NamedTuple):
+    """A kind of network that comes with a game, as one of its `networks`."""
+
+    network: Any
+    """The class, or `module:Class`."""
+    defaults: Mapping[str, Any] = {}
+    """Its own defaults for the fields of a config's `network`."""
+    check: Callable[[Any], None] = lambda network: None
+    """Is given those fields, and raises a `ValueError` if they cannot work."""
+
+
+class Game(ABC):
+    """A set of rules, and all that comes with them. It holds no play, so one object serves any number of batches.
+
+    Where a member below takes a class or a function, `module:Name` does as well, and is imported when first used.
+    """
+
+    name: str
+    """Results carry it, and a checkpoint loads only for a game of the same name."""
     num_seats: int
+    """How many players there are."""
     num_actions: int
+    """Actions are numbered from 0."""
     observation_size: int
-    batch_size: int  # How many games the arena should play at once.
+    """How many numbers a seat is shown."""
+    batch_size: int = 4096
+    """How many games a grade plays at once."""
+    teams: Sequence[Sequence[int]] | None = None
+    """The seats of each team, if seats play as partners."""
+    score: Score | None = None
+    """The figure that the game is about. Left unset, each grade works it out from the returns."""
+    defaults: ClassVar[Mapping[str, Any]] = {}
+    """Config fields that suit this game, laid over the general defaults."""
+    experts: ClassVar[Mapping[str, Any]] = {}
+    """Agents by name: a function of one observation, a subclass of `Agent`, or a `Pretrained`."""
+    encoders: ClassVar[Mapping[str, Any]] = {}
+    """Subclasses of `Encoder`, by the name that `network.features` takes. `NAME+belief` serves `network.belief`."""
+    networks: ClassVar[Mapping[str, NetworkKind]] = {}
+    """By the name that `network.kind` takes. The first is the default of a stand-in."""
+    win_kinds: ClassVar[tuple[str, ...]] = ()
+    """Ways to win that a config's `reward` can pay apart. Each needs a statistic called `NAME_rate`."""
+    potential_name: ClassVar[str | None] = None
+    """The field of `reward` that pays for a rise in `Batch.potential`. Naming it also allows `reward.shaping`."""
+    narrator: ClassVar[Any] = None
+    """A subclass of `Narrator`, which puts positions into words for replays and language models."""
+
     _own_name = ""
+
+    @abstractmethod
+    def batch(self, size: int, workers: int = 0) -> Batch:
+        """`size` games, all over until reset. A slow game may spread them over worker processes."""
+
+    def describe_rules(self) -> dict[str, Any]:
+        """The settings that a result must name to be reproduced, as JSON."""
+        return {}
+
+    def action_name(self, action: int) -> str:
+        """An action in words, for replays."""
+        return f"action {action}"
+
+    def native_action(self, action: int, seat: int | None = None) -> Any:
+        """A numbered action in the form that the game's PettingZoo env takes."""
+        return action
+
+    def observer(self) -> Observer:
+        """An observer that has seen nothing yet. `make_player` needs it."""
+        raise CoevError(f"{self.name} defines no `observer`, so its agents cannot play in another env")
+
+    def view_of(self, columns: Columns) -> View:
+        """The views that `View.columns` stored. Datasets need it."""
+        raise CoevError(f"{self.name} defines no `view_of`, so its games cannot be learned from")
+
+    def matches(self, target: int) -> "Game":
+        """The game whose every play is a whole match to `target` points."""
+        raise CoevError(f"{self.name} keeps no score between games, so it has no matches")
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any]) -> Self:
+        """The game that `NAME:key=value` stands for. By default the options are the arguments of the class."""
+        return cls(**options)
 
     @property
     def identity(self) -> str:
@@ -117,19 +231,3 @@ class Game(ABC):
         renamed = copy.copy(self)
         renamed._own_name, renamed.name = self.identity, name
         return renamed
-
-    @abstractmethod
-    def batch(self, size: int, workers: int = 0) -> Batch:
-        """`size` games, all over until reset. A slow game may spread them over worker processes."""
-
-    @abstractmethod
-    def observer(self) -> Observer:
-        """An observer that has seen nothing yet."""
-
-    def describe_rules(self) -> dict[str, Any]:
-        """The settings that a result must name to be reproduced."""
-        return {}
-
-    def matches(self, target: int) -> "Game":
-        """The game whose every play is a whole match to `target` points."""
-        raise CoevError(f"{self.name} keeps no score between games, so it has no matches; use gin-standard")

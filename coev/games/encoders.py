@@ -1,25 +1,25 @@
 """Views to network inputs. An input is some features followed by a mask over the network's choices."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
-from coev.games.base import Game, View
-from coev.gin_rummy.belief.model import Belief, load_belief
-from coev.gin_rummy.engine.view import GinView
-from coev.gin_rummy.features import candidates as features
-from coev.gin_rummy.features.privileged import secrets_size
-from coev.gin_rummy.game import GinRummy
-from coev.networks import Shape
-from coev.networks.architecture import Architecture
+from coev.games.base import Batch, Game, View
 from coev.support.arrays import Floats, Ints
-from coev.support.errors import CoevError
+from coev.support.errors import unknown
+from coev.support.references import resolved
+
+OBSERVATION = "observation"
 
 
 class Encoded(NamedTuple):
+    """What an `Encoder` makes of a view."""
+
     inputs: Floats
-    meanings: Ints | None  # The action that each choice stands for, where the two differ.
+    """float32 (rows, size + num_choices): the features, and then 1 for each legal choice and 0 for the rest."""
+    meanings: Ints | None = None
+    """(rows, num_choices): the action that each choice stands for. None if the choices are the game's actions."""
 
     def actions(self, choices: Ints) -> Ints:
         return choices if self.meanings is None else self.meanings[np.arange(len(choices)), choices]
@@ -29,54 +29,45 @@ class Encoded(NamedTuple):
 
 
 class Encoder(ABC):
-    """`version` is that of its features. A belief's own version joins it, as in "1+belief 1"."""
+    """Turns views into a network's inputs. A game lists its own in `Game.encoders`."""
 
     size: int
+    """How many features it gives."""
     num_choices: int
+    """How many outputs a network has. By default, one for each action."""
+    privileged_size: int
+    """How many numbers `privileged` gives."""
+    version: int | str = 1
+    """Checkpoints record it, and load only for the same. Raise it when a feature changes its meaning."""
 
-    def __init__(self, version: int, belief: Belief | None) -> None:
-        self.version = f"{version}+belief {belief.version}" if belief else version
-        self._belief = belief
+    def __init__(self, game: Game) -> None:
+        self.num_choices = game.num_actions
+        self.privileged_size = (game.num_seats - 1) * game.observation_size
 
     @abstractmethod
-    def encode(self, view: View) -> Encoded: ...
+    def encode(self, view: View) -> Encoded:
+        """The inputs for each row of `view`."""
+
+    def privileged(self, batch: Batch, rows: Ints, seats: Ints) -> Floats:
+        """What a privileged critic is also shown in training: by default, the other seats' observations."""
+        num_seats = batch.returns.shape[1]
+        others = [batch.view(rows, (seats + offset) % num_seats).observation() for offset in range(1, num_seats)]
+        return np.concatenate(others, axis=1, dtype=np.float32)
 
 
 class ObservationEncoder(Encoder):
-    """The game's own observation, flattened: for Gin Rummy, the published 4 x 52 planes. A belief is a fifth."""
+    """The game's own observation, flattened."""
 
-    def __init__(self, game: Game, belief: Belief | None) -> None:
-        super().__init__(1, belief)
-        self.size = game.observation_size + 52 * bool(belief)
-        self.num_choices = game.num_actions
-
-    def encode(self, view: View) -> Encoded:
-        believed = [self._belief.probabilities(view)] if self._belief else []
-        return Encoded(np.concatenate([view.observation(), *believed, view.mask()], axis=1, dtype=np.float32), None)
-
-
-class CardEncoder(Encoder):
-    """Hand-structure features for each card that could be shed."""
-
-    def __init__(self, belief: Belief | None) -> None:
-        super().__init__(features.VERSION, belief)
-        self.size = features.feature_count(bool(belief))
-        self.num_choices = features.NUM_CHOICES
+    def __init__(self, game: Game) -> None:
+        super().__init__(game)
+        self.size = game.observation_size
 
     def encode(self, view: View) -> Encoded:
-        gin, probabilities = cast(GinView, view), self._belief.probabilities(view) if self._belief else None
-        return Encoded(*features.card_features(gin.sights, gin.rules, probabilities))
+        return Encoded(np.concatenate([view.observation(), view.mask()], axis=1, dtype=np.float32))
 
 
-def make_encoder(architecture: Architecture, game: Game) -> Encoder:
-    belief = load_belief(game) if architecture.belief else None
-    return CardEncoder(belief) if architecture.features == "cards" else ObservationEncoder(game, belief)
-
-
-def input_shape(architecture: Architecture, game: Game, embedding: tuple[int, ...] = ()) -> Shape:
-    if architecture.needs_gin and not isinstance(game, GinRummy):
-        raise CoevError(f'this network is for Gin Rummy; {game.name} needs an mlp or lstm on features = "observation"')
-    if architecture.privileged_critic and game.num_seats == 1:
-        raise CoevError(f"{game.name} has no other seat for a privileged critic to see")
-    encoder = make_encoder(architecture, game)
-    return Shape(encoder.size, encoder.num_choices, secrets_size(architecture, game), embedding)
+def make_encoder(features: str, game: Game) -> Encoder:
+    encoders = {OBSERVATION: ObservationEncoder, **game.encoders}
+    if features not in encoders:
+        raise unknown(f"features of {game.name}", features, encoders)
+    return resolved(encoders[features])(game)

@@ -1,11 +1,11 @@
-"""What all games but Gin Rummy share: views that hold flat arrays, and outcomes that follow from returns."""
+"""What most games share: views that hold flat arrays, and outcomes that follow from returns."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
 
-from coev.games.base import DRAW, LOSS, OVER, WIN, Batch, Game, Observer, View
+from coev.games.base import DRAW, LOSS, OVER, WIN, Batch, Columns, Game, Observer, View
 from coev.games.layout import MASK, Layout
 from coev.support.arrays import Bools, Floats, Ints, Seeds
 from coev.support.errors import CoevError, IllegalActionError
@@ -23,6 +23,9 @@ class FlatGame(Game):
 
     def observer(self) -> Observer:
         return _FlatObserver(self)
+
+    def view_of(self, columns: Columns) -> View:
+        return FlatView.of_positions(self, columns["observation"], columns["mask"])
 
 
 class FlatView(View):

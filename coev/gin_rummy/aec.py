@@ -67,7 +67,7 @@ class raw_env(AECEnv, EzPickle):
             raise unknown("render mode", render_mode, self.metadata["render_modes"])
         rewards = {"knock_reward": knock_reward, "gin_reward": gin_reward}
         settings |= {name: reward for name, reward in rewards.items() if reward is not None}
-        self.game = GinRummy(RULE_SETS[rules].parse(settings, rules))
+        self.game = RULE_SETS[rules].from_options(settings)
         self.render_mode = render_mode
         self.possible_agents = ["player_0", "player_1"]
         self._shows_unseen = bool(opponents_hand_visible)
@@ -87,6 +87,11 @@ class raw_env(AECEnv, EzPickle):
 
     def action_space(self, agent: str) -> spaces.Discrete:
         return self.action_spaces[agent]
+
+    @property
+    def compiled_game(self) -> GinRummy | None:
+        """The batched game that shows what this env shows, which coev plays in its place."""
+        return None if self._shows_unseen else self.game
 
     @property
     def _hand(self) -> Any:

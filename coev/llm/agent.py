@@ -4,21 +4,22 @@ import copy
 import json
 import logging
 import threading
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Self
 
 import numpy as np
 
 from coev.agents.base import Agent, Usage, sample_actions
 from coev.games.base import Game, View
+from coev.games.words import legal_actions
 from coev.llm.cache import digest
 from coev.llm.client.requester import Answer, Requester
 from coev.llm.options import LlmOptions
-from coev.llm.prompts.narrators import legal_actions, narrator_for
+from coev.llm.prompts.narrators import TEMPLATES, narrator_for
 from coev.llm.prompts.questions import move_question
-from coev.llm.prompts.templating import SHIPPED, Template
 from coev.support.arrays import Bools, Ints
 from coev.support.files import append_line
+from coev.support.templates import Template
 
 _TRANSCRIPT_FORMAT = "coev-llm-transcript/1"
 _COUNTS = ("moves", "forced", "cached", "fallbacks", "calls", "seconds")
@@ -37,12 +38,16 @@ class LlmAgent(Agent):
         self.options = options
         self.narrator = narrator_for(game, options.describe)
         self._game = game
-        self._template = Template(options.template or SHIPPED / "move.txt")
+        self._template = Template(options.template or TEMPLATES / "move.txt")
         self.requester = Requester(options)
         if options.transcript:
             append_line(options.transcript, None)
         self._lock = threading.Lock()
         self._accounts: list[Usage] = [dict.fromkeys(_COUNTS, 0)]  # Its own, then those that it was forked from.
+
+    @classmethod
+    def from_options(cls, game: Game, options: Mapping[str, str]) -> Self:
+        return cls(LlmOptions.parse(options, "llm"), game)
 
     def check(self, game: Game) -> None:
         if self.options.describe:
@@ -63,12 +68,16 @@ class LlmAgent(Agent):
         words = self.options.model_dump(include={"reasoning", "describe"})
         return self.requester.identity() | words | {"template": digest(self._template.source)[:16]}
 
+    def sources(self) -> Any:
+        """The model is known by its name, which is in the agent's own, so a run can resume on another server."""
+        return self._template.source, getattr(self.narrator, "describe", None)
+
     def act(self, view: View) -> Ints:
         return self.label(view)[0]
 
     def label(self, view: View) -> tuple[Ints, Bools]:
         options, legal = self.options, legal_actions(view)
-        scenes = {row: self.narrator(view, row, moves) for row, moves in enumerate(legal) if len(moves) > 1}
+        scenes = {row: self.narrator.scene(view, row, moves) for row, moves in enumerate(legal) if len(moves) > 1}
         seeds = view.random_bits() % 2**31 if options.temperature else np.zeros(len(view), int)
         questions = {
             row: move_question(scene, self._template, options.reasoning, int(seeds[row]))
@@ -76,10 +85,8 @@ class LlmAgent(Agent):
         }
         answers = dict(zip(questions, self.requester.ask(list(questions.values())), strict=True))
 
-        actions, meant = (
-            sample_actions(view, view.mask()),
-            np.ones(len(view), bool),
-        )  # A forced move is any roll's result.
+        actions = sample_actions(view, view.mask())  # A forced move is what any draw gives.
+        meant = np.ones(len(view), bool)
         for row in range(len(view)):
             answer, prompt = answers.get(row, Answer(None)), {}
             if row in scenes:
@@ -87,11 +94,11 @@ class LlmAgent(Agent):
                 meant[row] = answer.choice is not None
                 actions[row] = actions[row] if answer.choice is None else scene.moves[answer.choice]
                 prompt = {
-                    "reasoning": scene.suits.in_real_suits(answer.reasoning),
+                    "reasoning": scene.restore(answer.reasoning),
                     "prompt": question.messages(),
                     "listed": list(question.choices),
                     "choice": answer.choice,
-                    "suits": list(scene.suits.real),
+                    **scene.logged,
                 }
             reply = {
                 "game": f"{int(view.keys[row]):016x}",

@@ -5,10 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
-from coev.agents.base import Agent
-from coev.games.base import Game
 from coev.llm.cache import DEFAULT_SIZE, CacheSize
-from coev.support.optional import require
 from coev.support.settings import AnyCase, Count, NonNegative, Positive, Settings, Share, UserPath, Whole
 
 ModelName = Annotated[str, Field(min_length=1)]
@@ -68,10 +65,3 @@ class LlmOptions(Settings):
         if self.registry and (self.host or self.api != "ollama"):
             raise ValueError("a registry leads to a master, which speaks Ollama's API, so it takes no `host` or `api`")
         return self
-
-
-def llm_agent(options: LlmOptions, game: Game) -> Agent:
-    require("ollama", "the agent llm")
-    from coev.llm.agent import LlmAgent  # Brings in clients that a plain install leaves out.
-
-    return LlmAgent(options, game)

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from coev.networks.architecture import Architecture
 from coev.networks.compiled.stack import LINEAR, RELU, TANH, Layer, run_stack
+from coev.support.errors import CoevError
 
 # Finite, because the KL divergence of two distributions that hold -inf is NaN.
 ILLEGAL_LOGIT = -1e8
@@ -18,12 +19,23 @@ HIDDEN_GAIN, VALUE_GAIN = 2**0.5, 1.0
 POLICY_GAIN = 0.01  # So that a new policy is close to uniform.
 
 
+class DivergedError(CoevError):
+    """A network's weights or outputs have grown past all use."""
+
+
+def check_logits(logits: Tensor, owner: str) -> None:
+    """Scores as large as the mask's own would undo it, and an illegal move would get the blame."""
+    low, high = torch.aminmax(logits.detach())
+    if not (high < -0.1 * ILLEGAL_LOGIT and low > 1.1 * ILLEGAL_LOGIT):
+        raise DivergedError(f"the logits of {owner} are huge, or not numbers")
+
+
 class Shape(NamedTuple):
-    """An input row is the features, then the mask over choices, then a privileged critic's secrets."""
+    """An input row is the features, then the mask over choices, then what only a privileged critic sees."""
 
     features: int
     choices: int
-    secrets: int = 0
+    privileged: int = 0
     embedding: tuple[int, ...] = ()  # The widths of an embedding's layers.
 
 
@@ -39,11 +51,14 @@ class Network(nn.Module, ABC):
 
     @abstractmethod
     def logits(self, inputs: Tensor) -> Tensor:
-        """(batch, choices), masked. It never reads the secrets, which are absent outside training."""
+        """(batch, choices), masked. It never reads the privileged inputs, which are absent outside training."""
 
     @abstractmethod
     def values(self, inputs: Tensor) -> Tensor:
         """(batch, 1)."""
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        return self.logits(inputs), self.values(inputs)
 
     def tensor(self, array: NDArray[Any]) -> Tensor:
         """`array` on this network's device."""
@@ -58,12 +73,12 @@ class Network(nn.Module, ABC):
     def _masked(self, scores: Tensor, inputs: Tensor) -> Tensor:
         return torch.sub(scores, self._mask(inputs) - 1, alpha=ILLEGAL_LOGIT)  # A sum is far quicker than a choice.
 
-    def _with_secrets(self, seen: Tensor, inputs: Tensor) -> Tensor:
-        return torch.cat([seen, inputs[..., -self.shape.secrets :]], dim=-1) if self.privileged else seen
+    def _with_privileged(self, seen: Tensor, inputs: Tensor) -> Tensor:
+        return torch.cat([seen, inputs[..., -self.shape.privileged :]], dim=-1) if self.privileged else seen
 
     def _value_head(self, width: int) -> "Stack":
-        """Secrets that join after the last hidden layer need one more in which to mix with it."""
-        widths = [width + self.shape.secrets, width, 1] if self.privileged else [width, 1]
+        """Privileged inputs that join after the last hidden layer need one more in which to mix with it."""
+        widths = [width + self.shape.privileged, width, 1] if self.privileged else [width, 1]
         return layers(widths, self.architecture.activation, VALUE_GAIN)
 
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from coev.classics.in_a_row import straight_runs
+from coev.games.boards import straight_runs
 from coev.networks.architecture import Architecture
 from coev.networks.base import POLICY_GAIN, VALUE_GAIN, Network, Shape, layers
 from coev.support.errors import CoevError
@@ -31,7 +31,7 @@ class LineScorer(Network):
         self.cell = _CellLayer(inputs, architecture.hidden[0], self._height, activation)
         self.score = layers([*architecture.hidden, 1], activation, POLICY_GAIN)
         self.value_cell = _CellLayer(inputs, channels, self._height, activation)
-        self.value_net = layers([channels * self._height + shape.secrets, *head, 1], activation, VALUE_GAIN)
+        self.value_net = layers([channels * self._height + shape.privileged, *head, 1], activation, VALUE_GAIN)
         # (runs, cells). It follows from the board, so checkpoints leave it out.
         runs = torch.tensor(straight_runs(*architecture.board), device="cpu")
         self._runs = torch.zeros(len(runs), cells, device="cpu").scatter(1, runs, 1.0)
@@ -43,7 +43,7 @@ class LineScorer(Network):
 
     def values(self, inputs: Tensor) -> Tensor:
         by_row = self.value_cell(self._surroundings(self._features(inputs))).mean(dim=2)
-        return self.value_net(self._with_secrets(by_row.flatten(0, 1).T, inputs))
+        return self.value_net(self._with_privileged(by_row.flatten(0, 1).T, inputs))
 
     def _surroundings(self, features: Tensor) -> Tensor:
         """(inputs, height, width, batch): for a cell and those above and below it, the piece there, and how many

@@ -36,7 +36,7 @@ class Lstm(Network):
         self.stage = InputStage(architecture.embedding, shape)
         self.actor = _Tower(self.stage.size, hidden, activation, shape.choices, POLICY_GAIN)
         critic = architecture.critic_hidden or hidden
-        self.value_net = _Tower(self.stage.size + shape.secrets, critic, activation, 1, VALUE_GAIN)
+        self.value_net = _Tower(self.stage.size + shape.privileged, critic, activation, 1, VALUE_GAIN)
 
     def logits(self, inputs: Tensor) -> Tensor:
         return self.logits_from(inputs, None)[0]
@@ -49,4 +49,4 @@ class Lstm(Network):
         return self._masked(scores, inputs), after
 
     def values_from(self, inputs: Tensor, state: State | None) -> tuple[Tensor, State]:
-        return self.value_net(self._with_secrets(self.stage(self._features(inputs)), inputs), state)
+        return self.value_net(self._with_privileged(self.stage(self._features(inputs)), inputs), state)

@@ -18,7 +18,7 @@ class Mlp(Network):
         if architecture.shared:
             self.value_net = self._value_head(hidden[-1])
         else:
-            widths = [self.stage.size + shape.secrets, *(architecture.critic_hidden or hidden), 1]
+            widths = [self.stage.size + shape.privileged, *(architecture.critic_hidden or hidden), 1]
             self.value_net = layers(widths, activation, VALUE_GAIN)
 
     def logits(self, inputs: Tensor) -> Tensor:
@@ -26,4 +26,6 @@ class Mlp(Network):
 
     def values(self, inputs: Tensor) -> Tensor:
         seen = self.stage(self._features(inputs))
-        return self.value_net(self._with_secrets(self.actor[:-1](seen) if self.architecture.shared else seen, inputs))
+        return self.value_net(
+            self._with_privileged(self.actor[:-1](seen) if self.architecture.shared else seen, inputs)
+        )

@@ -2,32 +2,19 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
-from coev.games.base import Game, View
-from coev.games.flat import FlatGame, FlatView
-from coev.gin_rummy.engine.state import SIGHT
-from coev.gin_rummy.engine.view import GinView
-from coev.gin_rummy.game import GinRummy
+from coev.games.base import Columns, Game, View
 from coev.support.arrays import Ints
 from coev.support.errors import CoevError
 from coev.support.tensors import read_tensors, write_tensors
 
 FORMAT = "coev-dataset/1"
-Columns = dict[str, NDArray[Any]]
 
-_SIGHT_FIELDS = [name for name in SIGHT.names or () if name != "key"]
 _LABELS = ("action", "episode", "outcome", "return")
-
-
-def view_columns(view: View) -> Columns:
-    if isinstance(view, GinView):
-        return {name: view.sights[name].copy() for name in _SIGHT_FIELDS}
-    return {"observation": view.observation().copy(), "mask": view.mask().copy()}
 
 
 @dataclass(frozen=True)
@@ -45,13 +32,7 @@ class Dataset:
         return len(self.columns["action"])
 
     def view(self, rows: Ints) -> View:
-        if not isinstance(self.game, GinRummy):
-            observations, masks = self.columns["observation"][rows], self.columns["mask"][rows]
-            return FlatView.of_positions(cast(FlatGame, self.game), observations, masks)
-        sights = np.zeros(len(rows), SIGHT)
-        for name in _SIGHT_FIELDS:
-            sights[name] = self.columns[name][rows]
-        return GinView(self.game, self.game.compiled_rules, np.arange(len(rows)), sights)
+        return self.game.view_of({name: column[rows] for name, column in self.columns.items() if name not in _LABELS})
 
     def episodes(self) -> list[Ints]:
         return np.split(np.arange(len(self)), np.flatnonzero(np.diff(self.columns["episode"])) + 1)
@@ -79,11 +60,10 @@ def load_dataset(path: Path, game: Game) -> Dataset:
     if header.get("game") != game.identity:
         raise CoevError(f"{path}: recorded in {header.get('game')}, not in {game.name}")
     columns = {name: tensor.numpy() for name, tensor in tensors.items()}
-    widths: dict[str, tuple[int, ...]] = dict.fromkeys(_LABELS, ())
-    if isinstance(game, GinRummy):
-        widths |= dict.fromkeys(_SIGHT_FIELDS, ())
-    else:
-        widths |= {"observation": (game.observation_size,), "mask": (game.num_actions,)}
+    with game.batch(1) as batch:
+        batch.reset(row := np.zeros(1, np.int64), row.astype(np.uint64), row.astype(np.uint64))
+        widths = {name: column.shape[1:] for name, column in batch.view(row).columns().items()}
+    widths = dict.fromkeys(_LABELS, ()) | widths
     size = len(columns.get("action", ()))
     for name, width in widths.items():
         if not size or name not in columns or columns[name].shape != (size, *width):

@@ -19,7 +19,7 @@ from coev.offline.fitting import fit, hold_out
 from coev.support.arrays import Floats, Ints
 from coev.support.errors import CoevError
 from coev.support.files import check_format, read_text
-from coev.support.settings import Count, Positive, Seed, Settings, lower_keys
+from coev.support.settings import Count, Epochs, Positive, Seed, Settings, lower_keys
 
 PAIRS_FORMAT = "coev-pairs/1"
 _TEMPERATURE = 0.1
@@ -32,7 +32,7 @@ class EmbeddingSettings(Settings):
     """The last width is the size of the embedding."""
     window: Count = 3
     """Positions are close when they are at most this many of a seat's decisions apart."""
-    epochs: Count = 10
+    epochs: Epochs = 10
     batch_size: Count = 256
     learning_rate: Positive = 3e-3
     seed: Seed = 0

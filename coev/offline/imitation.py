@@ -78,6 +78,7 @@ class Imitator:
             examples, batch_size = hold_out(len(episodes))[0], max(1, batch_size * len(episodes) // len(dataset))
         else:
             examples = fitted_rows(dataset) if rows is None else rows
+        self.agent.network.train()
         fit(
             self.agent.network.parameters(),
             lambda batch: loss(_rows_of(episodes, batch) if self.agent.network.recurrent else batch),
@@ -88,6 +89,7 @@ class Imitator:
             learning_rate=settings.learning_rate,
             weight_decay=self.weight_decay,
         )
+        self.agent.network.eval()
 
     def _fit_policy(self, dataset: Dataset, weights: Tensor | None, chosen: Ints | None = None) -> None:
         def loss(rows: Ints) -> Tensor:

@@ -6,8 +6,8 @@ import numpy as np
 
 from coev.agents.base import Agent, total_usage
 from coev.arena.contest import ContestSettings, contest
-from coev.games.base import Batch, Game, View
-from coev.offline.dataset import Columns, Dataset, view_columns
+from coev.games.base import Batch, Columns, Game, View
+from coev.offline.dataset import Dataset
 from coev.offline.settings import RecordedGames
 from coev.support.arrays import Ints, Seeds
 from coev.support.errors import CoevError
@@ -38,7 +38,7 @@ class _Recorder(Agent):
         labels = np.asarray(self._teacher.act(view) if self._teacher else actions, np.int64)
         if self._teacher and not view.mask()[np.arange(len(view)), labels].all():
             raise CoevError(f"the teacher {self._teacher.name} chose an illegal action")
-        self._log.append(view_columns(view) | {"action": labels, "key": view.keys.copy()})
+        self._log.append(view.columns() | {"action": labels, "key": view.keys.copy()})
         return actions
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from coev.agents.base import Agent
+from coev.games.words import legal_actions
 from coev.llm.cache import digest
-from coev.llm.prompts.narrators import legal_actions
+from coev.llm.prompts.narrators import TEMPLATES
 from coev.llm.prompts.questions import Question
-from coev.llm.prompts.templating import SHIPPED, Template
 from coev.offline.collection import as_llm
 from coev.offline.dataset import Dataset
 from coev.offline.embeddings import PAIRS_FORMAT
@@ -18,6 +18,7 @@ from coev.support.arrays import Ints
 from coev.support.errors import CoevError
 from coev.support.files import append_line, read_text
 from coev.support.settings import Seed, Settings, UserPath
+from coev.support.templates import Template
 
 _TOP_SCORE = 10
 _SCORES = tuple(str(score) for score in range(_TOP_SCORE + 1))
@@ -33,7 +34,7 @@ def score_pairs(agent: Agent, dataset: Dataset, settings: ScoringSettings, out: 
     """Adds the pairs that `out` lacks. Gives how many it then holds, and how many got no score."""
     if out.suffix.lower() != ".jsonl":
         raise CoevError(f"{out}: `coev embed` knows pairs by the ending .jsonl")
-    llm, template = as_llm(agent), Template(settings.template or SHIPPED / "pair.txt")
+    llm, template = as_llm(agent), Template(settings.template or TEMPLATES / "pair.txt")
     options = llm.options
     plan = digest(llm.identity(), template.source, settings.seed, dataset.columns["action"].tolist())[:16]
     done = _numbers_in(out, plan) if out.exists() else set()
@@ -41,8 +42,8 @@ def score_pairs(agent: Agent, dataset: Dataset, settings: ScoringSettings, out: 
 
     def question(rows: Ints) -> Question:
         view = dataset.view(rows)
-        # In their real suits, or two positions a move apart could look nothing alike.
-        a, b = (llm.narrator(view, row, legal, rename=False).facts for row, legal in enumerate(legal_actions(view)))
+        # Not in canonical form, or two positions a move apart could look nothing alike.
+        a, b = (llm.narrator.scene(view, row, legal, False).facts for row, legal in enumerate(legal_actions(view)))
         facts = {"rules": a["rules"], "a": a["position"], "b": b["position"], "reasoning": options.reasoning}
         return Question(*template.messages(facts), "score", _SCORES, options.reasoning)
 

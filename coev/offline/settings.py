@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from coev.support.settings import AnyCase, Count, Positive, Settings
+from coev.support.settings import AnyCase, Count, Epochs, Positive, Settings
 
 RecordedGames = Annotated[Count, Field(le=1_000_000)]
 Name = Annotated[str, BeforeValidator(str)]
@@ -21,7 +21,7 @@ class Imitation(Settings):
     games: RecordedGames = 2000
     """Recorded at the start, and in each round of DAgger."""
     rounds: Annotated[Count, Field(le=1000)] = 3
-    epochs: Count = 4
+    epochs: Epochs = 4
     batch_size: Count = 256
     learning_rate: Positive = 3e-3
     temperature: Positive = 1.0

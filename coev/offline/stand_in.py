@@ -12,12 +12,10 @@ from coev.agents.base import Agent, Usage, total_usage
 from coev.agents.neural import NetworkAgent
 from coev.arena.intervals import wilson
 from coev.curriculum.schedule import STAND_IN, StandInSettings
-from coev.games.base import View
-from coev.games.encoders import input_shape
-from coev.gin_rummy.game import GinRummy
-from coev.networks import build_network
-from coev.networks.architecture import Architecture
-from coev.offline.dataset import Columns, Dataset, view_columns
+from coev.games.base import Columns, View
+from coev.networks.architecture import architecture_for
+from coev.networks.building import build_network
+from coev.offline.dataset import Dataset
 from coev.offline.imitation import Imitator, fitted_rows
 from coev.offline.settings import Imitation
 from coev.support.arrays import Ints
@@ -33,12 +31,10 @@ class StandIn(Agent):
         self, settings: StandInSettings, dataset: Dataset, teacher: Agent | None, seed: int, device: torch.device
     ) -> None:
         game = dataset.game
-        architecture = settings.network or Architecture.parse(
-            {"kind": "scorer" if isinstance(game, GinRummy) else "mlp"}
-        )
+        architecture = settings.network or architecture_for({"kind": next(iter(game.networks), "mlp")}, game)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed + 1)
-            network = build_network(architecture, input_shape(architecture, game)).to(device)
+            network = build_network(architecture, game).to(device)
         self.agent = NetworkAgent(STAND_IN, network, game, settings.sample)
         self._settings = settings
         self._dataset = dataset
@@ -54,7 +50,7 @@ class StandIn(Agent):
 
     def act(self, view: View) -> Ints:
         if self._seen is not None:
-            self._seen.append(view_columns(view))
+            self._seen.append(view.columns())
         return self.agent.act(view)
 
     def distil(self) -> None:

@@ -2,138 +2,129 @@
 
 import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from coev.agents.base import Agent
-from coev.agents.cfr import CfrOptions, cfr_agent
+from coev.agents.base import Agent, BySeat
 from coev.agents.function import FunctionAgent
-from coev.agents.uniform import RandomAgent
-from coev.classics.mcts import MctsAgent, MctsOptions
-from coev.classics.minimax import MinimaxAgent
-from coev.games.base import Game
-from coev.games.registry import GameSpec, load_game
-from coev.gin_rummy.experts.gold import GoldAgent, GoldOptions
-from coev.gin_rummy.experts.simple import SimpleAgent
-from coev.gin_rummy.search.options import FlatOptions, IsmctsOptions, MastermindOptions, OracleOptions, SearchOptions
-from coev.llm.options import LlmOptions, llm_agent
+from coev.games.base import Game, Pretrained
+from coev.games.registry import GameSpec, built_in_games, load_game
 from coev.support.errors import CoevError, unknown
-from coev.support.references import is_reference, resolve
+from coev.support.fingerprints import name_of, note_initial_state
+from coev.support.optional import require
+from coev.support.references import is_reference, resolve, resolved
 from coev.support.settings import Settings, split_spec
 
-AgentSpec: TypeAlias = str | os.PathLike[str] | Agent | Callable[[Any], int]
+AgentSpec: TypeAlias = str | os.PathLike[str] | Agent | type[Agent] | Callable[[Any], Any] | Sequence[Any]
 
 MODEL_FILE = "model.safetensors"  # The agent of a run folder.
-_SHIPPED = Path(__file__).parents[1] / "gin_rummy" / "shipped"
-_LABELS = {"hunter": " (trained against gold)"}
+_FOR_ANY_GAME = {
+    "random": "coev.agents.uniform:RandomAgent",
+    "llm": "coev.llm.agent:LlmAgent",
+    "cfr": "coev.agents.cfr:CfrAgent",
+}
 
 
 class NetworkOptions(Settings):
     sample: bool = False
+    network: Any = None
 
 
-def _searcher(options: SearchOptions, game: Game) -> Agent:
-    from coev.gin_rummy.search.loading import build_searcher  # Brings in kernels that other agents do without.
+def load_agent(spec: AgentSpec, game: GameSpec = "gin", *, network: Any = None) -> Agent:
+    """The agent that `spec` names, checked to be able to play `game`. Loading it once saves time.
 
-    return build_searcher(options, game, load_agent)
-
-
-# Each name, with its options and how to build it from them for a game.
-_BUILT_IN: dict[str, tuple[type[Settings], Callable[[Any, Game], Agent]]] = {
-    "llm": (LlmOptions, llm_agent),
-    "random": (Settings, lambda options, game: RandomAgent()),
-    "mastermind": (MastermindOptions, _searcher),
-    "ismcts": (IsmctsOptions, _searcher),
-    "flat": (FlatOptions, _searcher),
-    "oracle": (OracleOptions, _searcher),
-    "gold": (GoldOptions, lambda options, game: GoldAgent(options)),
-    "simple": (Settings, lambda options, game: SimpleAgent()),
-    "minimax": (Settings, lambda options, game: MinimaxAgent()),
-    "mcts": (MctsOptions, lambda options, game: MctsAgent(options)),
-    "cfr": (CfrOptions, cfr_agent),
-}
-
-
-def shipped_agents(game: Game) -> dict[str, Path]:
-    """The networks that come with coev for `game`."""
-    files = sorted(_SHIPPED.glob("*/*.safetensors"))
-    return {path.stem: path for path in files if path.parent.name == game.identity}
-
-
-def earlier_editions(spec: object, game: Game) -> list[Agent]:
-    """What `spec` stood for in earlier releases, newest first, if it names a shipped network that has been replaced."""
-    name, options = split_spec(spec) if isinstance(spec, str) else ("", {})
-    if name.lower() not in shipped_agents(game):
-        return []
-    files = sorted((_SHIPPED / game.identity / "earlier").glob(f"{name.lower()}.*.safetensors"), reverse=True)
-    return [_load_network(path, game, _label(str(spec), name), options) for path in files]
-
-
-def _label(spec: str, name: str) -> str:
-    """What results call a built-in or shipped agent."""
-    return name.lower() + spec.strip()[len(name) :] + _LABELS.get(name.lower(), "")
-
-
-def load_agent(spec: AgentSpec, game: GameSpec = "gin") -> Agent:
-    """The agent that `spec` names, checked to be able to play `game`.
-
-    `spec` is a name with any options (`gold:knock_threshold=5`), a run folder, a checkpoint file, or a
-    function from one observation to an action, which text names as `module:function` or `file.py:function`.
-    A name wins over a folder of that name: write `./gold`.
+    Args:
+        spec: A name with any options (`gold:knock_threshold=5`), a run folder or a checkpoint file. Or an `Agent`, a
+            subclass of it, or a function from one observation to an action, which text names as `module:Name` or
+            `file.py:Name`. Or a list with an agent for each seat. A name wins over a folder: write `./gold`.
+        game: As for `load_game`.
+        network: For a checkpoint of your own `torch.nn.Module`, its class. `RUN:network=file.py:Class` says the same.
     """
     rules = load_game(game)
-    if isinstance(spec, Agent):
-        agent = spec
-    elif isinstance(spec, os.PathLike):
-        agent = _load_network(Path(spec), rules, str(spec), {})
+    options = {} if network is None else {"network": network}
+    if isinstance(spec, os.PathLike):
+        agent = _load_network(Path(spec), rules, str(spec), options)
     elif isinstance(spec, str):
-        agent = _from_text(spec, rules)
-    elif callable(spec):
-        agent = FunctionAgent(spec)
+        agent = _from_text(spec, rules, options)
+    elif options:
+        raise CoevError("`network` goes with a run folder or a checkpoint")
+    elif isinstance(spec, list | tuple):
+        agent = BySeat([load_agent(one, rules) for one in spec])
+    elif isinstance(spec, Agent) or callable(spec):
+        agent = _from_object(spec, name_of(spec), rules, {})
     else:
         raise CoevError(f"an agent is a name, a path or a function of one observation, not {spec!r}")
     agent.check(rules)
     return agent
 
 
-def _from_text(spec: str, game: Game) -> Agent:
+def shipped_agents(game: Game) -> dict[str, Path]:
+    """The networks that come with `game`."""
+    return {name: expert.path for name, expert in game.experts.items() if isinstance(expert, Pretrained)}
+
+
+def earlier_editions(spec: object, game: Game) -> list[Agent]:
+    """What `spec` stood for in earlier releases, newest first, if it names a shipped network that has been replaced."""
+    name, options = split_spec(spec) if isinstance(spec, str) else ("", {})
+    if not isinstance(expert := game.experts.get(name.lower()), Pretrained):
+        return []
+    return [_load_network(path, game, _label(str(spec), name, expert), options) for path in expert.earlier]
+
+
+def _label(spec: str, name: str, expert: Any) -> str:
+    """What results call an agent that has a name."""
+    return f"{name.lower()}{spec.strip()[len(name) :]} {expert.label if isinstance(expert, Pretrained) else ''}".strip()
+
+
+def _from_text(spec: str, game: Game, more_options: dict[str, Any]) -> Agent:
     # Folders that sweeps make can have "=" and ":" in their names.
     name, options = (spec, {}) if os.path.exists(spec) else split_spec(spec)  # noqa: PTH110 (Path's can raise)
-    word, shipped = name.lower(), shipped_agents(game)
-    label = _label(spec, name)
-    if word in _BUILT_IN:
-        settings, build = _BUILT_IN[word]
-        agent = build(settings.parse(options, word), game)
-        agent.name = label
+    word, options = name.lower(), options | more_options
+    # Another game's expert may suit this one, as it does the same game from PettingZoo. If not, it says why.
+    others = {name: expert for other in built_in_games().values() for name, expert in other.experts.items()}
+    named = {name: expert for name, expert in others.items() if not isinstance(expert, Pretrained)}
+    named |= _FOR_ANY_GAME | {name.lower(): expert for name, expert in game.experts.items()}
+    if isinstance(expert := named.get(word), Pretrained):
+        return _load_network(expert.path, game, _label(spec, name, expert), options)
+    if expert is not None:
+        if word == "llm":
+            require("ollama", "the agent llm")
+        agent = _from_object(resolved(expert), word, game, options)
+        agent.name = _label(spec, name, expert)
         return agent
-    if word in shipped:
-        return _load_network(shipped[word], game, label, options)
     if is_reference(name) and not os.path.exists(name):  # noqa: PTH110
-        return _from_reference(name, options, [*_BUILT_IN, *shipped])
+        home, _, word = name.rpartition(":")
+        if home.lower() in named:
+            raise CoevError(f'{name}: write each option as key=value; found "{word}"')
+        return _from_object(resolve(name), name, game, options)
     if os.sep in name or Path(name).suffix or (name and Path(name).exists()):
         return _load_network(Path(name), game, spec, options)
-    if any(path.stem == word for path in _SHIPPED.glob("*/*.safetensors")):
+    if word in others:
         raise CoevError(f"no {word} is shipped for {game.name}; train one, and give its run folder")
-    raise unknown("agent", name, [*_BUILT_IN, *shipped])
+    raise unknown("agent", name, named)
 
 
-def _from_reference(reference: str, options: dict[str, str], names: list[str]) -> Agent:
-    home, _, word = reference.rpartition(":")
-    if home.lower() in names:
-        raise CoevError(f'{reference}: write each option as key=value; found "{word}"')
+def _from_object(found: Any, label: str, game: Game, options: dict[str, str]) -> Agent:
+    if not (isinstance(found, Agent) and type(found).__module__.startswith("coev.")):
+        note_initial_state(found)
+    if hasattr(found, "from_options") and not isinstance(found, Agent):
+        return found.from_options(game, options)
     if options:
-        raise CoevError(f'{reference}: a function takes no options; found "{", ".join(options)}"')
-    function = resolve(reference)
+        raise CoevError(f'{label}: a function takes no options; found "{", ".join(options)}"')
+    if isinstance(found, Agent):
+        return found
     try:
-        inspect.signature(function).bind(None)
+        inspect.signature(found).bind(None)
     except TypeError:
-        raise CoevError(f"{reference}: an agent is a function of one observation, and this is not") from None
-    return FunctionAgent(function)
+        raise CoevError(f"{label}: an agent is a function of one observation, and this is not") from None
+    except ValueError:  # Some built-in functions have no signature to check.
+        pass
+    return FunctionAgent(found)
 
 
-def _load_network(path: Path, game: Game, label: str, options: dict[str, str]) -> Agent:
-    sample = NetworkOptions.parse(options, label).sample
+def _load_network(path: Path, game: Game, label: str, options: dict[str, Any]) -> Agent:
+    settings = NetworkOptions.parse(options, label)
     path = path.expanduser()
     if not path.exists():
         raise CoevError(f"{path}: no such run folder or checkpoint")
@@ -143,4 +134,4 @@ def _load_network(path: Path, game: Game, label: str, options: dict[str, str]) -
         path /= MODEL_FILE
     from coev.agents.checkpoint import load_checkpoint  # Brings in torch, which other agents do without.
 
-    return load_checkpoint(path, game, label, sample)
+    return load_checkpoint(path, game, label, settings.sample, settings.network)

@@ -1,22 +1,37 @@
 """`make_player`: one of our agents in one seat of anybody's environment."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from coev.agents.base import Agent
-from coev.games.base import Game
+from coev.games.base import Game, View
 from coev.games.layout import MASK
 from coev.games.registry import GameSpec, load_game
 from coev.roster.loading import AgentSpec, load_agent
+from coev.support.arrays import Bools, Floats, Ints
 from coev.support.errors import CoevError
 from coev.support.seeds import Stream, choice_keys
 from coev.support.threads import torch_threads
 
 
+class Features(NamedTuple):
+    """What a network is shown at one turn."""
+
+    observation: Floats
+    """The input of its exported module."""
+    mask: Bools
+    """Which of its outputs are legal."""
+    actions: Ints
+    """The action that each output stands for."""
+
+
 class Player:
-    """Call `reset` before each game, and `act` each time that this seat is to move."""
+    """One seat. Call `reset` before each game, and `act` or `probabilities` each time that the seat is to move."""
+
+    name: str
+    """The agent's."""
 
     def __init__(self, agent: Agent, game: Game, seed: int) -> None:
         self.name = agent.name
@@ -27,30 +42,70 @@ class Player:
         self.reset()
 
     def reset(self) -> None:
+        """Forget the last game."""
         self._games += 1
         self._key = choice_keys(Stream.PLAY, self._seed, np.array([self._games]))
         self._observer = self._game.observer()
         self._turns = 0
+        self._unplayed: View | None = None  # A turn that was looked at, and for which `act` has not been called.
 
-    def act(self, observation: Any, info: Mapping[str, Any] | None = None) -> int:
-        """`observation` is what the game's PettingZoo env shows. Give `info` too if the action mask is there."""
+    def act(self, observation: Any, info: Mapping[str, Any] | None = None) -> Any:
+        """The move for what the game's PettingZoo env shows. Give `info` too if the action mask is there."""
+        view = self._view(observation, info)
+        return view if isinstance(view, int) else self._game.native_action(self._play(view))
+
+    def probabilities(self, observation: Any, info: Mapping[str, Any] | None = None) -> Floats:
+        """How likely `act` is to play each action, (actions,). It is not a move, so `act` may follow it.
+
+        A network plays its best move, which gets probability 1, unless it was loaded with `:sample=true`.
+        """
+        view = self._view(observation, info)
+        if isinstance(view, int):
+            return np.eye(self._game.num_actions)[view]
+        with torch_threads(1):
+            policy = self._agent.policy(view)[0].astype(float)
+        return policy / policy.sum()  # A network's 32-bit probabilities do not quite add up to 1.
+
+    def features(self, observation: Any, info: Mapping[str, Any] | None = None) -> Features:
+        """What a network is shown at this turn, for running its exported module elsewhere."""
+        if not hasattr(self._agent, "encoder"):
+            raise CoevError(f"{self.name} is not a network, so it reads no features")
+        view, encoder = self._view(observation, info), self._agent.encoder
+        if isinstance(view, int):
+            raise CoevError(f"the env only wants action {view} here, for its bookkeeping, so no network is asked")
+        encoded = encoder.encode(view)
+        actions = np.arange(encoder.num_choices) if encoded.meanings is None else encoded.meanings[0]
+        return Features(encoded.inputs[0, : encoder.size], encoded.inputs[0, encoder.size :] > 0, actions)
+
+    def _view(self, observation: Any, info: Mapping[str, Any] | None) -> View | int:
         if info and MASK in info and not (isinstance(observation, Mapping) and MASK in observation):
             observation = {"observation": observation, MASK: info[MASK]}
-        view = self._observer.view(observation, self._key)
+        view, before = self._observer.view(observation, self._key), self._unplayed
         if isinstance(view, int):
             return view
-        self._turns += 1
-        view.moves = np.array([self._turns])  # Fresh random bits at every turn, whatever the observer can count.
+        if before and not (
+            np.array_equal(view.observation(), before.observation()) and (view.mask() == before.mask()).all()
+        ):
+            self._play(before)  # The caller chose that move, and an agent with memory must still see the turn.
+        view.moves = np.array([self._turns + 1])  # Fresh random bits at every turn, whatever the observer can count.
+        self._unplayed = view
+        return view
+
+    def _play(self, view: View) -> int:
+        self._turns, self._unplayed = self._turns + 1, None
         with torch_threads(1):  # For one row, more threads only wait, and on a busy machine they wait long.
             return int(self._agent.act(view)[0])
 
 
 def make_player(agent: AgentSpec, game: GameSpec = "gin", seed: int = 0) -> Player:
-    """An agent that needs the history of the game rebuilds it from the observations that it is shown."""
+    """`agent` as one seat of an environment that you run. `seed` fixes any random choices of its own.
+
+    An agent that needs the history of the game rebuilds it from the observations that it is shown.
+    """
     if not 0 <= seed < 2**63:
         raise CoevError(f"the seed must be from 0 to 2**63 - 1, not {seed}")
     rules = load_game(game)
     loaded = load_agent(agent, rules)
     if loaded.sees_everything:
-        raise CoevError(f"{loaded.name} needs the hidden cards, and a player is shown only its own; use ismcts")
+        raise CoevError(f"{loaded.name} needs the hidden cards, and a player is shown only its own")
     return Player(loaded, rules, seed)

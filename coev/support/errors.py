@@ -1,11 +1,12 @@
 """Errors that a user can mend. The command line prints them without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class CoevError(ValueError):
-    """Bad input. The message names the thing, the cause and the way out."""
+    """A mistake that the caller can mend. The message names the thing, the cause and the way out."""
 
 
 class IllegalActionError(CoevError):
@@ -18,3 +19,12 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> CoevError:
     close = get_close_matches(name, names, n=1)
     hint = f'did you mean "{close[0]}"?' if close else f"choose from: {', '.join(names) or 'none'}"
     return CoevError(f'unknown {kind} "{name}"; {hint}')
+
+
+@contextmanager
+def blame(source: object) -> Iterator[None]:
+    """Start the message of any `CoevError` with `source`."""
+    try:
+        yield
+    except CoevError as error:
+        raise CoevError(f"{source}: {error}") from None

@@ -4,10 +4,18 @@ import json
 import os
 import tomllib
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from coev.support.errors import CoevError
+
+_DEEPEST = 32
+_LONGEST_NUMBER = 100  # Digits.
+
+
+class WriteError(CoevError, OSError):
+    """A file could not be written. What it held before is still there."""
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
@@ -19,8 +27,17 @@ def write_atomically(path: Path, content: bytes | str) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        raise _cannot_write(path, error) from None
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _cannot_write(path: Path, error: OSError) -> WriteError:
+    failure = WriteError(f"{path}: cannot be written ({error.strerror})")
+    failure.strerror = error.strerror
+    return failure
 
 
 def write_json(path: Path, data: Any) -> None:
@@ -39,23 +56,49 @@ def append_line(path: Path, line: str | None) -> None:
     make_folder(path.parent)
     try:
         with path.open("ab", buffering=0) as file:
-            file.write(b"" if line is None else f"{line}\n".encode())
+            unwritten = b"" if line is None else f"{line}\n".encode()
+            while unwritten:  # A disk that fills takes a part, and says why only at the next write.
+                unwritten = unwritten[file.write(unwritten) :]
     except OSError as error:
-        raise CoevError(f"{path}: cannot be written ({error.strerror})") from None
+        raise _cannot_write(path, error) from None
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path))
+        return parse_toml(read_text(path), path)
     except tomllib.TOMLDecodeError as error:
         raise CoevError(f"{path}: not valid TOML: {error}") from None
 
 
+def parse_toml(text: str, source: object) -> dict[str, Any]:
+    """Text that is not TOML raises tomllib's own error. Values past the limits raise one that names `source`."""
+    too_deep = CoevError(f"{source}: tables and lists may be nested {_DEEPEST} deep at most")
+    too_long = CoevError(f"{source}: a number may have {_LONGEST_NUMBER} digits at most")
+    try:
+        table = tomllib.loads(text)
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
+        raise error if isinstance(error, tomllib.TOMLDecodeError) else too_long from None
+    level: list[Any] = [table]
+    for _ in range(_DEEPEST):
+        if any(isinstance(value, int) and abs(value) >= 10**_LONGEST_NUMBER for value in level):
+            raise too_long
+        nested = [
+            value.values() if isinstance(value, dict) else value for value in level if isinstance(value, dict | list)
+        ]
+        level = [value for values in nested for value in values]
+    if level:
+        raise too_deep
+    return table
+
+
 def read_json(path: Path, expected_format: str) -> dict[str, Any]:
     """A stored JSON object whose `format` field is `expected_format`."""
+    text = read_text(path)
     try:
-        data = json.loads(read_text(path))
-    except (json.JSONDecodeError, RecursionError) as error:
+        data = json.loads(text)
+    except (ValueError, RecursionError) as error:
         raise CoevError(f"{path}: not valid JSON: {error}") from None
     check_format(path, data, expected_format)
     return data

@@ -7,7 +7,22 @@ from coev.support.errors import CoevError
 
 # The modules that the extra `all` brings, by the package that holds each.
 _PACKAGES = {"pyspiel": "open_spiel", "pygame": "pygame-ce", "tree": "dm-tree"} | {
-    name: name for name in ("aiohttp", "chess", "fastapi", "httpx", "huggingface_hub", "ollama", "rlcard", "uvicorn")
+    name: name
+    for name in (
+        "aiohttp",
+        "chess",
+        "fastapi",
+        "httpx",
+        "huggingface_hub",
+        "ollama",
+        "onnx",
+        "onnxscript",
+        "rlcard",
+        "shimmy",
+        "tensorboard",
+        "uvicorn",
+        "matplotlib",
+    )
 }
 
 

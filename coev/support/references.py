@@ -28,13 +28,19 @@ def resolve(reference: str) -> Any:
     for part in name.split("."):
         if not hasattr(found, part):
             public = [key for key, value in vars(found).items() if callable(value) and not key.startswith("_")]
-            raise CoevError(f"{home}: {unknown('function', part, public)}")
+            raise CoevError(f"{home}: {unknown('name', part, public)}")
         found = getattr(found, part)
     return found
 
 
+def resolved(given: Any) -> Any:
+    """The object itself, or the one that text names."""
+    return resolve(given) if isinstance(given, str) else given
+
+
 def _import(module: str) -> ModuleType:
-    _search_last(Path.cwd())  # `python -m coev` looks there, and so should the `coev` command.
+    if not module.startswith("coev."):
+        _search_last(Path.cwd())  # `python -m coev` looks there, and so should the `coev` command.
     return importlib.import_module(module)
 
 

@@ -1,6 +1,7 @@
 """The base of every typed table of settings, and the `name:key=value,...` syntax for naming one."""
 
 import re
+import reprlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -8,6 +9,9 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from coev.support.errors import CoevError, unknown
+
+_BRIEF = reprlib.Repr()
+_BRIEF.maxstring = _BRIEF.maxother = 120
 
 
 def _number(value: Any) -> Any:
@@ -24,12 +28,15 @@ def _word(value: Any) -> Any:
 
 AnyCase = BeforeValidator(_word)
 Number = Annotated[float, BeforeValidator(_number)]
-Whole = Annotated[int, Field(ge=0), BeforeValidator(_number)]
-Count = Annotated[int, Field(ge=1), BeforeValidator(_number)]
-Seed = Annotated[Whole, Field(lt=2**63)]
+Whole = Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(_number)]
+Count = Annotated[int, Field(ge=1, lt=2**63), BeforeValidator(_number)]
+Seed = Whole
+Epochs = Annotated[Count, Field(le=10_000)]
 Share = Annotated[Number, Field(ge=0, le=1)]
 Positive = Annotated[Number, Field(gt=0)]
 NonNegative = Annotated[Number, Field(ge=0)]
+# For a field that version 1 of the formats lacked. Unset, it is not stored, so a run's folder keeps its name.
+UNLESS_UNSET = Field(exclude_if=lambda value: not value)
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 
 
@@ -45,7 +52,7 @@ class Settings(BaseModel):
             return data
         table = lower_keys(data)
         for name in table:
-            if name not in cls.model_fields:
+            if name not in cls.model_fields and cls.model_config["extra"] == "forbid":
                 raise unknown("field", name, cls.model_fields)
         return cls._with_defaults(table)
 
@@ -71,8 +78,12 @@ def explain(error: ValidationError) -> str:
     elif fault["type"] == "missing":
         cause = "this field is required"
     else:
-        cause = f"{fault['msg'][0].lower()}{fault['msg'][1:]}, not {fault['input']!r}"
+        cause = f"{fault['msg'][0].lower()}{fault['msg'][1:]}, not {_shown(fault['input'])}"
     return f"{field}: {cause}" if field else cause
+
+
+def _shown(value: Any) -> str:
+    return "a number that long" if isinstance(value, int) and abs(value) > 1e100 else _BRIEF.repr(value)
 
 
 def lower_keys(table: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,8 +12,10 @@ from coev.support.errors import CoevError
 from coev.support.files import write_json
 from coev.support.stored import read_stored
 from coev.sweep.grid import Grid
-from coev.training.config import CoevConfig
-from coev.training.folder import INCIDENTAL, RunFolder, differences, essentials
+from coev.training.config import CoevConfig, essentials
+from coev.training.folder import RunFolder
+from coev.training.identity import differences
+from coev.training.settings import INCIDENTAL
 
 FROZEN_FILE = "sweep.json"
 

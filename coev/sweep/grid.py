@@ -4,18 +4,18 @@ import itertools
 import math
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from coev.support.errors import CoevError, unknown
+from coev.support.errors import CoevError, blame, unknown
 from coev.support.files import read_toml
 from coev.support.settings import Positive, Seed, Settings, lower_keys, overlay
 from coev.sweep.cluster.slurm import SlurmSettings
-from coev.training.config import CoevConfig, read_recipe, with_schedule
+from coev.training.config import CoevConfig
+from coev.training.recipes import read_recipe, written_out
 
 MAX_RUNS = 10_000
 _MAX_NAME_BYTES = 200  # File names end at 255, and a seed and a suffix follow.
@@ -77,7 +77,7 @@ class Grid:
         from coev.training.setup import load_setup  # Brings in torch.
 
         for cell in self.cells:
-            with _blame(f'{self.path}: cell "{cell.name}"'):
+            with blame(f'{self.path}: cell "{cell.name}"'):
                 load_setup(cell.config)
 
 
@@ -86,11 +86,11 @@ def read_grid(path: Path, changes: Mapping[str, Any] | None = None) -> Grid:
     changes = dict(changes or {})
     base_changes = _own_fields(changes.pop("base", {}), Path())
     table = read_toml(path)
-    with _blame(path):
+    with blame(path):
         file = _GridFile.parse(overlay(table, changes))
         if not (file.cells or file.product or file.base or file.seeds):
             raise CoevError("describes no runs; give seeds, a [base] table or [cells.NAME] tables")
-        with _blame("base"):
+        with blame("base"):
             base = overlay({"seeds": file.seeds, "product": file.product}, _own_fields(file.base, path.parent))
             base = _laid_over(base, base_changes)
         cells: list[Cell] = []
@@ -98,7 +98,7 @@ def read_grid(path: Path, changes: Mapping[str, Any] | None = None) -> Grid:
         for name, own in (file.cells or {None: {}}).items():  # type: ignore[dict-item]
             if name is not None:
                 _check_name(name)
-            with _blame(f'cell "{name}"' if name else "base"):
+            with blame(f'cell "{name}"' if name else "base"):
                 new = _expand(name, base, _own_fields(own, path.parent), path.parent, file.scale, MAX_RUNS - runs)
             cells += new
             runs += sum(len(cell.seeds) for cell in new)
@@ -108,16 +108,8 @@ def read_grid(path: Path, changes: Mapping[str, Any] | None = None) -> Grid:
     return Grid(path, cells, file.baseline, file.publish, file.slurm)
 
 
-@contextmanager
-def _blame(source: object) -> Iterator[None]:
-    try:
-        yield
-    except CoevError as error:
-        raise CoevError(f"{source}: {error}") from None
-
-
 def _own_fields(table: Table, folder: Path) -> Table:
-    fields = with_schedule(table, folder)
+    fields = written_out(table, folder)
     if "out_dir" in fields:
         raise CoevError("a grid takes no out_dir; each run lands in a folder of its own under --out")
     if "seed" in fields and "seeds" in fields:

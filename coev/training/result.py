@@ -1,12 +1,13 @@
 """What a finished run reports, and what a running one does."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
 from coev.agents.base import Usage
 from coev.arena.evaluation import Evaluation, describe_usage
+from coev.support.settings import UNLESS_UNSET
 
 
 class CurvePoint(BaseModel):
@@ -32,32 +33,59 @@ class Progress(BaseModel):
 
 
 class TrainResult(BaseModel):
-    """The content of result.json."""
+    """What `train` returns, and `result.json` holds."""
 
     format: Literal["coev-result/1"] = "coev-result/1"
     config: dict[str, Any]
+    """Every field as used. A Python object is stored as its name and a digest."""
     game: str
+    """The game's name."""
     rules: dict[str, Any]
+    """The game's settings."""
     steps: int
+    """Decisions by the learner."""
+    stopped_early: Annotated[bool, UNLESS_UNSET] = False
+    """Whether a callback ended the run before its budget."""
     train_seconds: float
-    core_seconds: float | None = None  # Processor time over the same span, without that of any `workers`.
+    """Wall time from the first step to the last, with imitation and the curve's grades, summed over resumes."""
+    core_seconds: float | None = None
+    """Processor time over the same span, without that of any `workers`."""
     threads: int
+    """How many it ran on."""
     device: str
-    resumed_at: list[int]  # The steps from which the run was continued.
-    kept_steps: int  # When the graded weights were taken.
+    """Where the network was trained."""
+    resumed_at: list[int]
+    """The steps from which the run was continued."""
+    kept_steps: int
+    """When the graded weights were taken."""
     curve: list[CurvePoint]
-    benchmark: str  # Its key in `eval`.
+    """Grades against the benchmark agent as the run went."""
+    benchmark: str
+    """The benchmark agent's key in `eval`."""
     eval: dict[str, Evaluation]
-    opponents: dict[str, dict[str, int]]  # Games, wins and losses against each one actually played.
-    stages: list[dict[str, Any]]  # The same, stage by stage.
-    imitation: dict[str, Any] | None = None  # Who taught it, and how well it agrees with them.
-    llm: dict[str, Usage] = {}  # Calls and fallbacks, for each opponent that is a language model.
-    stand_in: dict[str, Any] | None = None  # How well it agrees with its teacher, at first and at each refresh.
+    """The final grades, by opponent."""
+    opponents: dict[str, dict[str, int]]
+    """Games, wins and losses against each opponent that was played in training."""
+    stages: list[dict[str, Any]]
+    """The same, stage by stage."""
+    imitation: dict[str, Any] | None = None
+    """Who taught it, and how well it agrees with them."""
+    llm: dict[str, Usage] = {}
+    """Calls and fallbacks, for each opponent that is a language model."""
+    stand_in: dict[str, Any] | None = None
+    """How well a stand-in agreed with its teacher, at first and at each refresh."""
     games_without_a_move: int
+    """Games that ended before the learner's first turn."""
+    digests: Annotated[dict[str, str], UNLESS_UNSET] = {}
+    """Of the graded model, and of the weights, data and code that the run was given."""
     versions: dict[str, str]
+    """Of Python and the main packages."""
     commit: str | None
+    """Of coev, if it ran from a checkout."""
     machine: dict[str, Any]
-    out_dir: Path = Field(default=Path(), exclude=True)  # Where it was found. Give it to `load_agent`.
+    """The system, processor and cores."""
+    out_dir: Path = Field(default=Path(), exclude=True)
+    """The run's folder, which names its agent wherever one is wanted."""
 
 
 def describe_teaching(result: TrainResult) -> list[str]:

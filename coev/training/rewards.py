@@ -1,16 +1,16 @@
 """What the learner is paid. Rewards shape training only: grades come from the game."""
 
-from collections.abc import Callable
-from typing import Annotated, Any, Literal, cast
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import WrapValidator
+from pydantic import ConfigDict, TypeAdapter, ValidationError, WrapValidator
 
-from coev.games.base import DRAW, LOSS, OVER, WIN, Batch
-from coev.gin_rummy.engine.batch import GinBatch
+from coev.games.base import DRAW, LOSS, OVER, WIN, Batch, Game
+from coev.games.registry import built_in_games
 from coev.support.arrays import Floats, Ints
-from coev.support.errors import CoevError
-from coev.support.settings import AnyCase, NonNegative, Number, Positive, Settings
+from coev.support.errors import CoevError, unknown
+from coev.support.settings import AnyCase, NonNegative, Number, Positive, Settings, explain, lower_keys
 
 
 def _one_message(value: Any, validate: Callable[[Any], Any]) -> Any:
@@ -21,24 +21,59 @@ def _one_message(value: Any, validate: Callable[[Any], Any]) -> Any:
 
 
 Payoff = Annotated[Number | Annotated[Literal["game"], AnyCase], WrapValidator(_one_message)]
-GIN_ONLY = ("knock", "gin", "deadwood", "shaping")
+_TERM = TypeAdapter[Any](Payoff | None)
 
 
 class Reward(Settings):
+    """The `reward` table of a config. A game's `win_kinds` and `potential_name` are further fields."""
+
+    model_config = ConfigDict(extra="allow")
+
     scale: Positive = 1.0
     """Multiplies the rewards that the game itself pays."""
     win: Payoff = "game"
-    """Paid for the last step in place of the game's reward. So are `loss` and `draw`."""
+    """Paid for the last step of a win, in place of the game's reward. `"game"` keeps that reward."""
     loss: Payoff = "game"
+    """The same for a loss."""
     draw: Payoff = "game"
-    knock: Payoff | None = None
-    """Paid in place of `win` for a win by knocking. `gin` is the same for a gin."""
-    gin: Payoff | None = None
+    """The same for a draw."""
     step_penalty: NonNegative = 0.0
-    deadwood: NonNegative = 0.0
-    """Paid for each point by which deadwood falls. This changes which play is best."""
+    """Taken at every step."""
     shaping: NonNegative = 0.0
-    """The weight of a potential, -deadwood, that is 0 at the end. This does not (Ng et al., 1999)."""
+    """The weight of the game's potential, taken as 0 at the end. It leaves best play as it is (Ng et al., 1999)."""
+
+
+def _unpaid_terms(*games: Game | type[Game]) -> dict[str, Any]:
+    terms: dict[str, Any] = {kind: None for game in games for kind in game.win_kinds}
+    return terms | {game.potential_name: 0.0 for game in games if game.potential_name}
+
+
+def with_game_terms(table: Any, game: Game | type[Game]) -> Any:
+    """Every stored config lists the terms of the built-in games, paid or not, so this one does too."""
+    if not isinstance(table, Mapping):
+        return table
+    unpaid, given = _unpaid_terms(*built_in_games().values(), game), lower_keys(table)
+    for name in given.keys() & unpaid.keys():
+        try:
+            given[name] = (_TERM if unpaid[name] is None else TypeAdapter(NonNegative)).validate_python(given[name])
+        except ValidationError as error:
+            raise ValueError(f"reward.{name}: {explain(error)}") from None
+    return unpaid | given
+
+
+def check_reward(reward: Reward, game: Game | type[Game], name: str) -> None:
+    """Raise a `CoevError` if it pays for something that `game`, which is called `name`, does not have."""
+
+    def terms(one: Game | type[Game]) -> list[str]:
+        return [*_unpaid_terms(one), *["shaping"] * bool(one.potential_name)]
+
+    unpaid = _unpaid_terms(*built_in_games().values(), game) | {"shaping": 0.0}
+    for term, value in {**(reward.model_extra or {}), "shaping": reward.shaping}.items():
+        if term not in unpaid:
+            raise CoevError(f"reward: {unknown('field', term, [*Reward.model_fields, *terms(game)])}")
+        if value != unpaid[term] and term not in terms(game):
+            others = " and ".join(other for other, one in built_in_games().items() if term in terms(one))
+            raise CoevError(f"reward.{term} is for the games {others}, not {name}")
 
 
 class RewardFunction:
@@ -49,6 +84,7 @@ class RewardFunction:
         reward: Reward,
         gamma: float,
         transform: Callable[[float], float] | None,
+        game: Game,
         batch: Batch,
         seats: Ints,
     ) -> None:
@@ -59,16 +95,17 @@ class RewardFunction:
         self._seats = seats
         self._rows = np.arange(len(seats))
         self._paid: Floats = np.zeros(len(seats))
-        self._deadwood = np.zeros(len(seats))
-        self._follows_deadwood = bool(reward.deadwood or reward.shaping)
+        self._win_payoffs = {kind: pay for kind in game.win_kinds if (pay := getattr(reward, kind, None)) is not None}
+        self._for_progress = getattr(reward, game.potential_name or "", 0.0)
+        self._potential = np.zeros(len(seats))
 
-    def open_accounts(self, rows: Ints) -> None:
+    def reset(self, rows: Ints) -> None:
         """Call at the learner's first turn. What the game paid before it comes with the first step."""
         self._paid[rows] = 0
-        if self._follows_deadwood:
-            self._deadwood[rows] = cast(GinBatch, self._batch).deadwood(rows, self._seats[rows])
+        if self._for_progress or self._reward.shaping:
+            self._potential[rows] = self._batch.potential(rows, self._seats[rows])
 
-    def pay(self) -> Floats:
+    def __call__(self) -> Floats:
         reward, batch = self._reward, self._batch
         returns = batch.returns[self._rows, self._seats]
         rewards = reward.scale * (returns - self._paid)
@@ -76,10 +113,10 @@ class RewardFunction:
         ended = (batch.mover == OVER) & ~batch.cut_short(self._rows, self._seats)
         self._replace_payoffs(rewards, np.flatnonzero(ended))
         rewards -= reward.step_penalty
-        if self._follows_deadwood:
-            before, now = self._deadwood, cast(GinBatch, batch).deadwood(self._rows, self._seats)
-            rewards += reward.deadwood * (before - now) + reward.shaping * (before - self._gamma * now * ~ended)
-            self._deadwood = now.astype(float)
+        if self._for_progress or reward.shaping:
+            before, now = self._potential, batch.potential(self._rows, self._seats)
+            rewards += self._for_progress * (now - before) + reward.shaping * (self._gamma * now * ~ended - before)
+            self._potential = now.astype(float)
         if self._transform:
             rewards = np.array([self._transform(value) for value in rewards.tolist()], float)
         if not np.isfinite(rewards).all():
@@ -89,13 +126,8 @@ class RewardFunction:
     def _replace_payoffs(self, rewards: Floats, rows: Ints) -> None:
         reward, seats = self._reward, self._seats[rows]
         outcomes, from_game = self._batch.outcomes[rows, seats], rewards[rows]
-        endings = [
-            (reward.win, outcomes == WIN),
-            (reward.loss, outcomes == LOSS),
-            (reward.draw, outcomes == DRAW),
-        ]
-        for payoff, tally in ((reward.knock, "knock_rate"), (reward.gin, "gin_rate")):
-            if payoff is not None:
-                endings.append((payoff, (self._batch.statistics(rows, seats)[tally] > 0) & (outcomes == WIN)))
+        endings = [(reward.win, outcomes == WIN), (reward.loss, outcomes == LOSS), (reward.draw, outcomes == DRAW)]
+        for kind, payoff in self._win_payoffs.items():
+            endings.append((payoff, (self._batch.statistics(rows, seats)[f"{kind}_rate"] > 0) & (outcomes == WIN)))
         for payoff, happened in endings:
             rewards[rows[happened]] = from_game[happened] if payoff == "game" else payoff

@@ -1,12 +1,17 @@
 """Turns Ctrl-C, and a scheduler's warning, into a request to save and stop."""
 
+import os
 import signal
+import socket
+import sys
 import threading
 from types import FrameType
 from typing import Any, Self
 
 # SLURM sends USR1 ahead of a time limit when asked to, and TERM on pre-emption.
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGUSR1") if hasattr(signal, name)]
+GRACE_SECONDS = 10.0
+_NO_ANSWER = f"the game, an agent or an update was still busy {GRACE_SECONDS:.0f} s after the signal"
 
 
 class TrainingInterrupted(KeyboardInterrupt):
@@ -37,3 +42,44 @@ class StopRequest:
         if number == self.received == signal.SIGINT:
             raise KeyboardInterrupt
         self.received = number
+
+
+class StopWithDeadline(StopRequest):
+    """A request that is not met in time, as when an env hangs, raises `TrainingInterrupted` wherever the run is.
+
+    Python runs a handler only between its own instructions. If compiled code never returns, the process is ended.
+    """
+
+    def __enter__(self) -> Self:
+        super().__enter__()
+        self._overdue, self._left = False, threading.Event()
+        if self._before:
+            self._inbox, self._outbox = socket.socketpair()
+            self._outbox.setblocking(False)
+            self._wakeup_before = signal.set_wakeup_fd(self._outbox.fileno(), warn_on_full_buffer=False)
+            threading.Thread(target=self._watch, daemon=True).start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._left.set()
+        if self._before:
+            signal.set_wakeup_fd(self._wakeup_before)
+            self._outbox.close()
+        super().__exit__(*exception)
+
+    def _note(self, number: int, frame: FrameType | None) -> None:
+        if self._overdue:
+            self._overdue = False
+            raise TrainingInterrupted(number, _NO_ANSWER)
+        super()._note(number, frame)
+
+    def _watch(self) -> None:
+        with self._inbox:
+            number = next((byte[0] for byte in iter(lambda: self._inbox.recv(1), b"") if byte[0] in _SIGNALS), None)
+            if number is None or self._left.wait(GRACE_SECONDS):
+                return
+            self._overdue = True
+            signal.pthread_kill(threading.main_thread().ident or 0, number)
+            if not self._left.wait(GRACE_SECONDS) and number != signal.SIGINT:  # Ctrl-C must not end a notebook.
+                print(f"coev: {_NO_ANSWER}; the last save stands", file=sys.stderr, flush=True)
+                os._exit(128 + number)

@@ -1,60 +1,113 @@
 """`train`: a config in, a graded agent and a result out."""
 
+import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from typing import Any
 
+import numpy as np
 import torch
 
 from coev.agents.checkpoint import save_agent
-from coev.agents.uniform import RandomAgent
+from coev.games.teams import batch_of_sides
+from coev.offline.imitation import Imitator
+from coev.roster.loading import MODEL_FILE
 from coev.support.errors import CoevError
+from coev.support.extensions import load_function
 from coev.support.files import write_json
-from coev.support.provenance import available_cores
-from coev.support.seeds import Stream
+from coev.support.optional import require
+from coev.support.provenance import available_cores, provenance
 from coev.support.threads import kernel_threads, torch_threads
-from coev.training.config import CoevConfig
-from coev.training.folder import RunFolder, essentials
+from coev.training.config import CoevConfig, folder_of
+from coev.training.folder import RunFolder
+from coev.training.identity import Identity
 from coev.training.reporting.display import progress_bar
+from coev.training.reporting.metrics import Metrics, MetricsFile
+from coev.training.reporting.tensorboard import tensorboard_log
 from coev.training.reporting.wandb_client import Tracker
 from coev.training.result import Progress, TrainResult
-from coev.training.run import Run
-from coev.training.setup import load_setup
-from coev.training.signals import StopRequest, TrainingInterrupted
+from coev.training.run import Callback, Run
+from coev.training.setup import Setup, load_setup
+from coev.training.signals import StopRequest, StopWithDeadline, TrainingInterrupted
+from coev.training.state import restore_state, save_state
 
 Listener = Callable[[Progress], None]
 
 _MOST_DEFAULT_THREADS = 4  # The networks are small, and more threads mostly wait for one another.
 
 
-def train(config: CoevConfig, *, progress: bool = True, on_update: Listener | None = None) -> TrainResult:
+def train(
+    config: CoevConfig,
+    *,
+    progress: bool = True,
+    callbacks: Sequence[Callback] = (),
+    overwrite: bool = False,
+    on_update: Listener | None = None,
+) -> TrainResult:
     """Train, grade, and write `result.json` and `model.safetensors` to the config's folder.
 
-    Called again with the same config, it resumes an unfinished run or returns a finished one's result.
+    Called again, it resumes an unfinished run, or returns a finished one's result and says so on standard error. If the
+    config, or the code or weights that it names, are no longer those of the folder's run, it raises a `CoevError`.
     Ctrl-C, SIGTERM and SIGUSR1 save the run and then raise a `KeyboardInterrupt`.
+
+    Args:
+        config: What to train.
+        progress: Show a bar and the curve on standard error.
+        callbacks: Functions that are given an `Update` after each update. One that returns False ends the run, which
+            is then graded. One that raises leaves the run saved and unfinished.
+        overwrite: Delete the run that is in the folder, and start again.
+        on_update: Is given the content of `progress.json`, as attributes, after each update and any save.
     """
-    folder = RunFolder.of(config)
-    setup = load_setup(config, folder.began_with("weights"))
-    device = _choose_device(config.device)
+    folder = folder_of(config)
+    setup = load_setup(config, {} if overwrite else folder.began_with("weights"))
+    given = callbacks if isinstance(callbacks, list | tuple) else [callbacks]
+    callbacks = [*setup.callbacks, *(load_function("callbacks", callback, "update") for callback in given)]
+    identity, device = setup.identity(config), _choose_device(config.device)
     threads = config.threads or min(available_cores(), _MOST_DEFAULT_THREADS)
-    with folder.claim(config, setup.weight_digests()), torch_threads(threads), ExitStack() as stack:
-        if not folder.result.exists():
-            listeners = [on_update] if on_update else []
-            if progress:
-                listeners.append(stack.enter_context(progress_bar(setup.benchmark.name, folder.state.exists())))
-            batch = stack.enter_context(setup.game.batch(config.n_envs, config.workers))
-            run = Run(config, setup, batch, threads, device)
-            if run.agent.network.compiled:
-                stack.enter_context(kernel_threads(threads))
-            run.compile_kernels()
-            if config.wandb:
-                tracker = stack.enter_context(Tracker(config.wandb, essentials(config), folder.path))
-                listeners.append(lambda _: tracker.add_curve(run.curve))
-            _learn(run, folder, listeners)
-            _finish(run, folder, device)
-            if config.wandb:
-                tracker.add_result(folder.read_result())
+    if config.tensorboard:
+        require("tensorboard", "tensorboard = true")
+    unchecked = (
+        not overwrite and folder.manifest.exists() and identity.has_user_code() and not folder.knows_code(identity)
+    )
+    with folder.claim(identity, overwrite), torch_threads(threads), ExitStack() as stack:
+        if unchecked:
+            _say(f"{folder.path} was made by an earlier coev or another Python, so edits to your code cannot be seen")
+        if folder.result.exists():
+            _say(f"{folder.path} is finished, so this is its stored result; to train it again, use overwrite")
+            return folder.read_result()
+        origin = provenance()  # Now, since the checkout may move on during a long run.
+        listeners = [on_update] if on_update else []
+        if progress:
+            bar = progress_bar(setup.benchmark.name, config.select_by, folder.state.exists())
+            listeners.append(stack.enter_context(bar))
+        batch = stack.enter_context(batch_of_sides(setup.game, config.n_envs, config.workers))
+        run = Run(config, setup, batch, callbacks, threads, device)
+        if run.agent.network.compiled:
+            stack.enter_context(kernel_threads(threads))
+        run.compile_kernels()
+        tracker = stack.enter_context(Tracker(config.wandb, identity.config, folder.path)) if config.wandb else None
+        with StopWithDeadline() as stop:
+            if folder.state.exists():
+                restore_state(run, folder.state)
+            else:
+                _begin(run, config, setup, threads, folder, stop)
+            logs: list[Callable[[Metrics], None]] = [MetricsFile(folder.metrics, run.steps)]
+            if config.tensorboard:
+                logs.append(stack.enter_context(tensorboard_log(folder.tensorboard, run.steps)))
+            if tracker:
+                logs.append(lambda metrics: tracker.add_update(metrics, run.curve.points))
+            _learn(run, folder, config.checkpoint_seconds, logs, listeners, stop)
+        _finish(
+            run, folder, identity, config=config.model_dump(mode="json"), threads=threads, device=str(device), **origin
+        )
+        if tracker:
+            tracker.add_result(folder.read_result())
         return folder.read_result()
+
+
+def _say(news: str) -> None:
+    print(f"coev: {news}", file=sys.stderr)
 
 
 def _choose_device(name: str) -> torch.device:
@@ -66,63 +119,101 @@ def _choose_device(name: str) -> torch.device:
     return device
 
 
-def _learn(run: Run, folder: RunFolder, listeners: Sequence[Listener]) -> None:
-    with StopRequest() as stop:
-        if folder.state.exists():
-            run.restore(folder.state)
-        else:
-            run.start_clock()
-            if run.stand_in:
-                run.stand_in.distil()
-            if run.config.imitation:
-                run.imitate(run.config.imitation, stop)
-            if run.config.imitation or run.setup.warm_start:
-                run.add_curve_point()  # So that keep-best can prefer the start to all that follows.
-                run.save(folder.state)
-        saved = time.monotonic()
-        while run.steps < run.budget:
-            run.update(stop)
-            progress, stopping = run.progress(), stop.received  # Read once: a signal may come at any moment.
-            if stopping or run.steps == run.budget or time.monotonic() - saved >= run.config.checkpoint_seconds:
-                run.save(folder.state)
-                write_json(folder.progress, progress.model_dump())
-                saved = time.monotonic()
-            for listener in listeners:
-                listener(progress)
-            if stopping:
-                message = f"stopped at {run.steps:,} steps and saved in {folder.path}; run it again to resume"
-                raise TrainingInterrupted(stopping, message)
+def _begin(run: Run, config: CoevConfig, setup: Setup, threads: int, folder: RunFolder, stop: StopRequest) -> None:
+    """What a new run does before its first rollout."""
+
+    def give_way() -> None:
+        if stop.received:
+            raise TrainingInterrupted(stop.received, "stopped during imitation, which the next run begins again")
+
+    run.start_clock()
+    if run.stand_in:
+        run.stand_in.distil()
+    if config.imitation:
+        target, random = "outcome" if config.select_by == "win_rate" else "return", np.random.default_rng(config.seed)
+        imitator = Imitator(run.agent, config.imitation, target, config.weight_decay, threads, random, give_way)
+        run.imitation = imitator.learn(setup.dataset, setup.teacher)
+    if config.imitation or setup.warm_start:
+        run.add_curve_point()  # So that keep-best can prefer the start to all that follows.
+        save_state(run, folder.state)
 
 
-def _finish(run: Run, folder: RunFolder, device: torch.device) -> None:
-    config, setup, played = run.config, run.setup, run.matchmaker.played()
-    train_seconds, core_seconds, kept_steps = run.seconds, run.core_seconds, run.kept_point().steps
-    opponents = {agent.name: agent for agent in (setup.benchmark, RandomAgent())}
+def _learn(
+    run: Run,
+    folder: RunFolder,
+    checkpoint_seconds: float,
+    logs: Sequence[Callable[[Metrics], None]],
+    listeners: Sequence[Listener],
+    stop: StopRequest,
+) -> None:
+    saved_at, saved_steps, logged_steps = time.monotonic(), run.steps, run.steps
+
+    def report(metrics: Metrics) -> None:
+        nonlocal logged_steps
+        for log in logs:
+            log(metrics)
+        logged_steps = run.steps
+
+    def save() -> None:
+        nonlocal saved_at, saved_steps
+        save_state(run, folder.state)
+        write_json(folder.progress, run.progress().model_dump())
+        saved_at, saved_steps = time.monotonic(), run.steps
+
+    def save_if_due() -> None:
+        if run.finished or time.monotonic() - saved_at >= checkpoint_seconds:
+            save()
+        for listener in listeners:
+            listener(run.progress())
+
+    try:
+        run.learn(lambda: stop.received is None, report, save_if_due)
+    except BaseException as error:
+        # The fault of a game, an agent or a callback costs no training, if it came between two updates.
+        if run.is_sound and saved_steps < logged_steps == run.steps:
+            save()
+        if isinstance(error, TrainingInterrupted):
+            message = f"{error}; stopped with {saved_steps:,} steps saved in {folder.path}; run it again to resume"
+            raise TrainingInterrupted(error.signal_number, message) from None
+        raise
+    if stop.received:
+        save()
+        message = f"stopped at {run.steps:,} steps and saved in {folder.path}; run it again to resume"
+        raise TrainingInterrupted(stop.received, message)
+    if not run.finished:
+        raise CoevError(
+            f"algo: its learn() returned after {run.steps:,} of {run.budget:,} steps, or never called train()"
+        )
+
+
+def _finish(run: Run, folder: RunFolder, identity: Identity, **origin: Any) -> None:
+    run.add_curve_point()  # A run that was ended early has none for its last weights.
+    played, game, seconds, core_seconds = run.matchmaker.played(), run.agent.game, run.seconds, run.core_seconds
+    grades = run.curve.final_grades()
+    training = {"config": identity.config, "opponents": played, "imitation": run.imitation}
+    save_agent(folder.model, run.curve.best, training | {"steps": run.curve.kept_steps})
+    save_agent(folder.last_model, run.agent, training | {"steps": run.steps})
     result = TrainResult(
-        config=config.model_dump(mode="json"),
-        game=setup.game.name,
-        rules=setup.game.describe_rules(),
+        game=game.name,
+        rules=game.describe_rules(),
         steps=run.steps,
-        train_seconds=train_seconds,
+        stopped_early=run.stopped_early,
+        train_seconds=seconds,
         core_seconds=core_seconds,
-        threads=run.threads,
-        device=str(device),
         resumed_at=run.resumed_at,
-        kept_steps=kept_steps,
-        curve=run.curve,
-        benchmark=setup.benchmark.name,
-        eval={name: run.grade(run.best, agent, config.eval_games, Stream.GRADING) for name, agent in opponents.items()},
+        kept_steps=run.curve.kept_steps,
+        curve=run.curve.points,
+        benchmark=next(iter(grades)),
+        eval=grades,
         opponents=played,
         stages=run.matchmaker.history,
         imitation=run.imitation,
         llm=run.matchmaker.usage(),
         stand_in=run.stand_in.report() if run.stand_in else None,
-        games_without_a_move=run.env.games_without_a_move,
-        **run.provenance,
+        games_without_a_move=run.episodes.games_without_a_move,
+        digests={MODEL_FILE: folder.model_digest(), **identity.digests()},
+        **origin,
     )
-    training = {"config": essentials(config), "opponents": played, "imitation": run.imitation}
-    save_agent(folder.model, run.best, training | {"steps": kept_steps})
-    save_agent(folder.last_model, run.agent, training | {"steps": run.steps})
     write_json(folder.result, result.model_dump(mode="json"))  # Last, since it marks the run as complete.
     folder.state.unlink()
     folder.progress.unlink(missing_ok=True)

@@ -5,10 +5,11 @@ import pytest
 import torch
 
 from coev.gin_rummy.networks.scorer_logits import ScorerLogits
-from coev.networks import Shape, build_network
 from coev.networks.architecture import Architecture
+from coev.networks.base import Shape
 from coev.networks.compiled.categorical import log_prob_and_entropy, sample
 from coev.networks.compiled.stack import LINEAR, RELU, TANH, Layer, run_in_torch, run_stack
+from coev.networks.mlp import Mlp
 from coev.support.threads import kernel_threads
 from coev.training.sb3.trpo import _Fisher
 
@@ -86,7 +87,7 @@ def test_choices_are_drawn_as_often_as_their_probabilities_say():
 
 @pytest.mark.parametrize("activation", ["tanh", "relu"])
 def test_trpos_fisher_product_is_the_hessian_of_the_kl_divergence(activation):
-    network = build_network(Architecture(hidden=(32, 16), activation=activation), Shape(20, 7))
+    network = Mlp(Architecture(hidden=(32, 16), activation=activation), Shape(20, 7))
     torch.nn.init.normal_(network.actor[-1].weight, std=0.3)
     mask = ((torch.rand(500, 7) < 0.6) | (torch.arange(7) == 0)).float()
     inputs, params = torch.cat([torch.randn(500, 20), mask], 1), list(network.actor.parameters())

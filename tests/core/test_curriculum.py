@@ -7,6 +7,7 @@ import torch
 
 from coev import CoevError, load_agent
 from coev.curriculum.matchmaker import Matchmaker
+from coev.curriculum.pool import load_sampler
 from coev.curriculum.schedule import Schedule
 from coev.support.files import read_toml
 
@@ -14,7 +15,14 @@ from coev.support.files import read_toml
 def matchmaker(*stages, seed_models=(), **pool):
     schedule = Schedule(stages=stages, pool=pool)
     named = {name: load_agent(name) for name in schedule.named_opponents()}
-    return Matchmaker(schedule, load_agent("ace"), named, [load_agent(name) for name in seed_models], seed=0)
+    return Matchmaker(
+        schedule,
+        load_sampler(schedule.pool),
+        load_agent("ace"),
+        named,
+        [load_agent(name) for name in seed_models],
+        seed=0,
+    )
 
 
 def test_opponents_are_mixed_by_their_weights():
@@ -55,7 +63,9 @@ def test_the_pool_stays_bounded_and_keeps_its_seed_models():
 
 def test_self_follows_the_learner_and_a_snapshot_does_not():
     learner = load_agent("ace")
-    maker = Matchmaker(Schedule(stages=[{"opponents": {"self": 1, "pool": 1}}]), learner, {}, [], seed=0)
+    maker = Matchmaker(
+        Schedule(stages=[{"opponents": {"self": 1, "pool": 1}}]), lambda snapshots: [1], learner, {}, [], seed=0
+    )
     maker.begin_rollout(0, 100)
     with torch.no_grad():
         next(learner.network.parameters()).zero_()

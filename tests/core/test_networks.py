@@ -6,6 +6,7 @@ import torch
 from gin_tools import brute_deadwood, play_out
 from gymnasium import spaces
 from pettingzoo import AECEnv
+from training_tools import new_run
 
 from coev import CoevConfig, CoevError, evaluate, load_agent, make_player, train
 from coev.envs import gin_rummy
@@ -107,15 +108,11 @@ def test_weight_decay_shrinks_the_weights(tmp_path):
 
 @pytest.mark.parametrize("kind", ["mlp", "scorer"])
 def test_only_the_critic_reads_the_rivals_cards(kind):
-    from coev.training.run import Run
-    from coev.training.setup import load_setup
-
-    config = CoevConfig(n_envs=8, network={"kind": kind, "privileged_critic": True})
-    setup = load_setup(config)
-    run = Run(config, setup, batch := setup.game.batch(8), 1, torch.device("cpu"))
+    run = new_run(n_envs=8, network={"kind": kind, "privileged_critic": True})
+    batch, network = run.episodes.batch, run.agent.network
     run.matchmaker.begin_rollout(0, 1)
-    inputs, network, public = torch.from_numpy(run.env.reset()), run.agent.network, sum(setup.shape[:2])
-    rival_hands = batch.hands["held"][np.arange(8), 1 - run.env.seats]
+    inputs, public = torch.from_numpy(run.learner.algorithm.env.reset()), sum(network.shape[:2])
+    rival_hands = batch.hands["held"][np.arange(8), 1 - run.episodes.seats]
     if kind == "mlp":
         assert np.array_equal(inputs[:, public : public + 52], rival_hands[:, None] >> np.arange(52) & 1)
     else:

@@ -57,10 +57,10 @@ def test_the_wheel_holds_only_coev_and_trains_beside_a_users_own_folders(tmp_pat
     ],
 )
 def test_a_script_runs_and_saves_its_result(script, words, printed, tmp_path, monkeypatch, capsys):
-    from coev.training import defaults
+    from coev.gin_rummy.game import Gin
 
-    monkeypatch.setitem(defaults._GIN, "eval_games", 20)
-    monkeypatch.setitem(defaults._GIN, "selection_games", 20)
+    monkeypatch.setitem(Gin.defaults, "eval_games", 20)
+    monkeypatch.setitem(Gin.defaults, "selection_games", 20)
     monkeypatch.setattr(sys, "argv", [script, *words.split(), "--out", str(tmp_path / "out")])
     with pytest.raises(SystemExit, match="0"):
         runpy.run_path(str(ROOT / script), run_name="__main__")

@@ -2,13 +2,11 @@
 
 import numpy as np
 import pytest
-import torch
 from gin_tools import brute_deadwood, play_out
+from training_tools import new_run
 
-from coev import CoevConfig, load_agent, make_player
+from coev import load_agent, make_player
 from coev.envs import gin_rummy
-from coev.training.run import Run
-from coev.training.setup import load_setup
 
 GAMES_OWN = {"win": "game", "loss": "game", "draw": "game", "shaping": 0}
 
@@ -16,24 +14,23 @@ GAMES_OWN = {"win": "game", "loss": "game", "draw": "game", "shaping": 0}
 def episodes(count, plays="gold", **fields):
     """Finished games in which the learner's seat is played by `plays` and the other by gold."""
     schedule = {"stages": [{"opponents": {"gold": 1}}]}
-    config = CoevConfig(network={"kind": "mlp", "hidden": [4]}, n_envs=1, curriculum=schedule, **fields)
-    setup = load_setup(config)
-    batch, agent = setup.game.batch(1), load_agent(plays, setup.game)
-    env = Run(config, setup, batch, 1, torch.device("cpu")).env
+    run = new_run(network={"kind": "mlp", "hidden": [4]}, n_envs=1, curriculum=schedule, **fields)
+    game, batch, env = run.agent.game.name, run.episodes.batch, run.learner.algorithm.env
+    agent = load_agent(plays, game)
     env.reset()
     for _ in range(count):
         deal = {"deck": batch.hands["deck"][0].tolist(), "dealer": int(batch.hands["dealer"][0])}
-        seat, done, rewards, hands = int(env.seats[0]), False, [], []
+        seat, done, rewards, hands = int(run.episodes.seats[0]), False, [], []
         while not done:
             view = batch.view(np.arange(1))
             hands.append(np.flatnonzero(view.native(0)["observation"][0]).tolist())
             _, reward, (done,), _ = env.step(agent.act(view))
             rewards.append(reward[0])
-        referee = gin_rummy.env(rules=config.game)
+        referee = gin_rummy.env(rules=game)
         referee.reset(options=deal)
         players = {
-            f"player_{seat}": make_player(plays, config.game),
-            f"player_{1 - seat}": make_player("gold", config.game),
+            f"player_{seat}": make_player(plays, game),
+            f"player_{1 - seat}": make_player("gold", game),
         }
         play_out(referee, lambda name, seen, players=players: players[name].act(seen))
         yield seat, rewards, hands, referee.unwrapped.settlement()

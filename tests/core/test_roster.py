@@ -9,11 +9,14 @@ import torch
 from coev import CoevConfig, evaluate, load_agent, train
 from coev.agents.checkpoint import FORMAT
 from coev.arena.ratings import ratings
+from coev.games.base import Pretrained
 from coev.games.registry import load_game
+from coev.gin_rummy import game as gin
+from coev.gin_rummy.benchmark import protocol as benchmark
 from coev.gin_rummy.benchmark.cards import read_cards, weights_digest
-from coev.roster import benchmark, loading
+from coev.roster import loading
 from coev.support.tensors import read_tensors
-from coev.training.folder import essentials
+from coev.training.config import essentials
 from coev.training.setup import load_setup
 
 ROOT = Path(__file__).parents[2]
@@ -43,8 +46,9 @@ def test_a_card_describes_the_weights_that_ship_and_the_recipe_that_made_them(ga
     assert card.training.weights == weights_digest(name, load_game(game))
     assert card.training.kilobytes < 2000
     assert card.training.opponents == {who: record["games"] for who, record in training["opponents"].items()}
-    recipe = CoevConfig.from_recipe(ROOT / card.training.recipe, network=training["config"]["network"])
-    assert essentials(recipe) == essentials(CoevConfig(**training["config"]))
+    assert essentials(CoevConfig.from_recipe(ROOT / card.training.recipe)) == essentials(
+        CoevConfig(**training["config"])
+    )
 
 
 def test_planes_reads_the_published_input_and_nothing_else():
@@ -118,13 +122,13 @@ def test_ratings_follow_elos_scale():
 def test_a_run_begun_with_an_earlier_ace_still_opens(game, tmp_path, monkeypatch):
     fields = {"game": game, "init_model": "ace", "benchmark_agent": "ace", "out_dir": tmp_path, **TINY}
     with monkeypatch.context() as earlier_release:
-        old = loading._SHIPPED / game / "earlier" / "ace.1.safetensors"
-        earlier_release.setattr(loading, "shipped_agents", lambda _: {"ace": old})
+        old = gin.SHIPPED / game / "earlier" / "ace.1.safetensors"
+        earlier_release.setitem(gin.RULE_SETS[game].experts, "ace", Pretrained(old))
         result = train(CoevConfig(**fields), progress=False)
     assert train(CoevConfig(**fields), progress=False) == result
 
 
 def test_a_warm_start_written_for_an_earlier_aces_network_gets_that_ace():
     config = CoevConfig(game="gin-standard", init_model="ace", network={"kind": "scorer"})
-    old = read_tensors(loading._SHIPPED / "gin-standard" / "earlier" / "ace.1.safetensors", FORMAT)[0]
+    old = read_tensors(gin.SHIPPED / "gin-standard" / "earlier" / "ace.1.safetensors", FORMAT)[0]
     assert torch.equal(load_setup(config).warm_start.network.head, old["head"])

@@ -8,17 +8,14 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
-from stable_baselines3.common.logger import Logger
+from training_tools import SMALL, advance, new_run
 
 from coev import CoevConfig, CoevError, evaluate, load_agent, train
 from coev.games.registry import load_game
 from coev.roster.loading import shipped_agents
 from coev.support.tensors import read_tensors
-from coev.training.run import Run
 from coev.training.setup import load_setup
-from coev.training.signals import StopRequest
-
-SMALL = {"total_steps": 2048, "n_envs": 32, "curve_points": 2, "selection_games": 40, "eval_games": 40, "threads": 1}
+from coev.training.state import restore_state, save_state
 
 
 def run(folder, **fields):
@@ -28,12 +25,6 @@ def run(folder, **fields):
 def same_weights(first, second):
     a, b = load_file(first), load_file(second)
     return all(torch.equal(a[name], b[name]) for name in a)
-
-
-def new_run(**fields):
-    config = CoevConfig(**SMALL | fields)
-    setup = load_setup(config)
-    return Run(config, setup, setup.game.batch(config.n_envs), 1, torch.device("cpu"))
 
 
 @pytest.mark.slow
@@ -72,7 +63,7 @@ def test_keep_best_keeps_a_warm_start_that_training_ruins(tmp_path):
 def test_a_warm_start_obeys_the_new_seed_and_learning_rate():
     def change(**fields):
         warm = new_run(init_model="ace", **fields)
-        warm.update(StopRequest())
+        advance(warm)
         pair = zip(warm.agent.network.parameters(), load_agent("ace").network.parameters(), strict=True)
         return torch.cat([(new - old).flatten() for new, old in pair]).detach()
 
@@ -86,7 +77,7 @@ def test_a_warm_start_obeys_the_new_seed_and_learning_rate():
 @pytest.mark.parametrize("forced_share", [0.5, 1.0])
 def test_updates_stay_finite_where_one_move_is_legal(algo, forced_share):
     training = new_run(algo=algo, ent_coef=0.01)
-    encode, size = training.setup.encoder.encode, training.setup.encoder.size
+    encode, size = training.agent.encoder.encode, training.agent.encoder.size
 
     def with_forced_moves(view):
         encoded = encode(view)
@@ -94,38 +85,34 @@ def test_updates_stay_finite_where_one_move_is_legal(algo, forced_share):
         masks *= np.cumsum(masks, axis=1) == 1
         return encoded
 
-    training.setup.encoder.encode = with_forced_moves
-    training.learner.set_logger(logged := Logger(None, []))
-    training.update(StopRequest())
+    training.agent.encoder.encode = with_forced_moves
+    [metrics] = advance(training)
     assert all(weights.isfinite().all() for weights in training.agent.network.parameters())
     if algo == "ppo":
-        assert np.isfinite(logged.name_to_value["train/loss"])
+        assert np.isfinite(metrics["loss"])
     elif forced_share < 1:
-        assert 0 < logged.name_to_value["train/kl_divergence_loss"] < 0.01
+        assert 0 < metrics["approx_kl"] < 0.01
 
 
 def test_trpos_entropy_bonus_keeps_the_policy_mixed():
     def entropy(coefficient):
         training = new_run(algo="trpo", init_model="ace", ent_coef=coefficient, target_kl=0.05)
-        for _ in range(4):
-            training.update(StopRequest())
-        return -training.learner.rollout_buffer.log_probs.mean()
+        return advance(training, 4)[-1]["entropy"]
 
     assert entropy(5) > 1.5 * entropy(0)
 
 
 def test_saved_state_restores_the_pool_optimiser_and_deal_stream(tmp_path):
     first, second = new_run(), new_run()
-    for _ in range(3):
-        first.update(StopRequest())
-    first.save(tmp_path / "first")
-    second.restore(tmp_path / "first")
-    second.save(tmp_path / "second")
+    advance(first, 3)
+    save_state(first, tmp_path / "first")
+    restore_state(second, tmp_path / "first")
+    save_state(second, tmp_path / "second")
     assert same_weights(tmp_path / "first", tmp_path / "second")
     assert second.matchmaker.state() == first.matchmaker.state()
     assert len(second.matchmaker.pool.snapshots) == 3
-    assert second.learner.policy.optimizer.state_dict()["state"][0]["step"] == 3
-    assert (second.steps, second.curve, second.env.deals) == (768, first.curve, first.env.deals)
+    assert second.learner.optimizer.state_dict()["state"][0]["step"] == 3
+    assert (second.steps, second.curve.points, second.episodes.deals) == (768, first.curve.points, first.episodes.deals)
 
 
 @pytest.mark.slow
@@ -218,12 +205,11 @@ def test_each_seed_can_start_from_a_run_of_its_own(tmp_path):
 
 
 def test_an_update_leaves_no_observations_for_the_garbage_collector():
-    training = new_run()
-    training.update(StopRequest())
+    training, seen = new_run(), []
     gc.disable()
     try:
-        observations = weakref.ref(training.learner._last_obs)
-        training.update(StopRequest())
-        assert observations() is None
+        note = lambda _: seen.append(weakref.ref(training.learner.algorithm._last_obs))  # noqa: E731
+        training.learn(lambda: len(seen) < 3, note, lambda: None)
+        assert [observations() is None for observations in seen] == [True, True, False]
     finally:
         gc.enable()

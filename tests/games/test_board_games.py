@@ -11,8 +11,9 @@ from coev import CoevConfig, CoevError, evaluate, load_agent, make_player
 from coev.examples import connect_four as example
 from coev.games.base import OVER
 from coev.games.registry import load_game
-from coev.networks import Shape, build_network
 from coev.networks.architecture import Architecture
+from coev.networks.base import Shape
+from coev.networks.lines import LineScorer
 
 ROW = np.zeros(1, np.int64)
 
@@ -114,7 +115,9 @@ def test_a_games_defaults_never_train_against_its_expert_and_welcome_seed_models
 
 def test_the_line_scorer_shares_its_weights_along_a_row():
     torch.manual_seed(0)
-    network = build_network(Architecture.parse({"kind": "lines", "board": (3, 9, 2)}), Shape(3 * 9 * 2, 9))
+    network = LineScorer(
+        Architecture(kind="lines", hidden=(16, 32), activation="relu", board=(3, 9, 2)), Shape(3 * 9 * 2, 9)
+    )
     boards = torch.zeros(2, 3, 9, 2)
     boards[0, 2, 3, 0] = boards[1, 2, 4, 0] = 1
     left, right = network.logits(torch.cat([boards.flatten(1), torch.ones(2, 9)], dim=1))

@@ -1,4 +1,4 @@
-"""The promises of `envs/base.py`, which every game keeps."""
+"""The promises of `coev/games/base.py`, which every game keeps."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from shaped_games import SHAPES
 
-from coev import load_agent
+from coev import check_game, load_agent
 from coev.games.base import DRAW, LOSS, OVER, WIN
 from coev.games.registry import load_game
 from coev.support.errors import IllegalActionError
@@ -59,42 +59,16 @@ def ending(game, batch, rows):
     return [array[rows].tolist() for array in (batch.moves, batch.returns, batch.outcomes, batch.traces)]
 
 
-def test_views_have_the_stated_shapes_and_outlive_later_moves(game):
-    with game.batch(len(ROWS)) as batch:
-        assert (batch.mover == OVER).all()
-        start(batch, ROWS, ROWS)
-        kept = []
-        for made, view in enumerate(turns(game, batch)):
-            features, mask = view.observation(), view.mask()
-            assert (features.shape, features.dtype) == ((len(view), game.observation_size), np.float32)
-            assert (mask.shape, mask.dtype) == ((len(view), game.num_actions), bool)
-            assert mask.any(axis=1).all()
-            assert (view.seats == batch.mover[view.rows]).all() and (view.moves == made).all()
-            kept.append((view, features.copy(), mask.copy(), repr(view.native(0))))
-        for view, features, mask, native in kept:
-            assert (view.observation() == features).all() and (view.mask() == mask).all()
-            assert repr(view.native(0)) == native
+def test_every_game_conforms(game):
+    check_game(game, games=4)
 
 
-def test_only_the_mover_has_legal_actions(game):
+def test_games_differ_and_keep_what_their_env_showed(game):
     with game.batch(len(ROWS)) as batch:
         start(batch, ROWS, ROWS)
-        for moment in ("start", "end"):
-            for seat in range(game.num_seats):
-                view = batch.view(ROWS, np.full(len(ROWS), seat))
-                assert (view.mask().any(axis=1) == (batch.mover == seat)).all(), moment
-                assert view.observation().shape == (len(ROWS), game.observation_size)
-            ending(game, batch, ROWS)
-
-
-def test_a_game_depends_on_its_seeds_alone(game):
-    with game.batch(len(ROWS)) as crowd, game.batch(2) as pair:
-        start(crowd, ROWS, ROWS)
-        expected = ending(game, crowd, [5, 3])
-        for _ in range(2):  # The second time, the rows have been used.
-            start(pair, ROWS[:2], np.array([5, 3]))
-            assert ending(game, pair, [0, 1]) == expected
-        assert len(set(crowd.traces.tolist())) > 1
+        kept = [(view, repr(view.native(0))) for view in turns(game, batch)]
+        assert all(repr(view.native(0)) == native for view, native in kept)
+        assert len(set(batch.traces.tolist())) > 1
 
 
 def test_an_illegal_move_is_refused_and_no_row_moves(game):

@@ -8,16 +8,16 @@ from shaped_games import SHAPES, Annuity, Cues, EndsEarly, Knockout, MaskInInfo,
 from coev import CoevError, evaluate, make_player
 from coev.games.base import DRAW, LOSS, WIN
 from coev.games.flat import outcomes_of
-from coev.training.sb3.vec_env import CurriculumVecEnv
+from coev.training.sb3.vec_env import EpisodeVecEnv
 
 
 @pytest.fixture
 def ledger(monkeypatch):
     """The real VecEnv, watched. An entry is the learner's seat, its pay, and whether it was bootstrapped."""
-    games, running, step = {}, {}, CurriculumVecEnv.step_wait
+    games, running, step = {}, {}, EpisodeVecEnv.step_wait
 
     def watched(self):
-        seats = self.seats.copy()
+        seats = self._episodes.seats.copy()
         observations, rewards, dones, infos = step(self)
         for row, reward in enumerate(rewards.tolist()):
             running[row] = running.get(row, 0) + reward
@@ -25,7 +25,7 @@ def ledger(monkeypatch):
                 games.setdefault(row, []).append((seats[row], running.pop(row), "TimeLimit.truncated" in infos[row]))
         return observations, rewards, dones, infos
 
-    monkeypatch.setattr(CurriculumVecEnv, "step_wait", watched)
+    monkeypatch.setattr(EpisodeVecEnv, "step_wait", watched)
     return games
 
 

@@ -13,20 +13,22 @@ from llm_tools import in_other_suits, moved_action, openings, with_sights
 
 from coev import CoevError
 from coev.games.registry import load_game
+from coev.games.words import legal_actions
 from coev.gin_rummy.engine.cards import card_ids
+from coev.gin_rummy.prompt.narrator import GinNarrator
 from coev.gin_rummy.prompt.suits import Renaming
 from coev.llm.cache import ReplyCache, digest
-from coev.llm.prompts.narrators import GinNarrator, legal_actions
+from coev.llm.prompts.narrators import TEMPLATES
 from coev.llm.prompts.questions import move_question
-from coev.llm.prompts.templating import SHIPPED, Template
+from coev.support.templates import Template
 
 GAMES = ["gin", "gin-standard"]
-NARRATOR, TEMPLATE = GinNarrator(), Template(SHIPPED / "move.txt")
+NARRATOR, TEMPLATE = GinNarrator(), Template(TEMPLATES / "move.txt")
 ORDERS = list(itertools.permutations(range(4)))
 
 
 def asked(view, template=TEMPLATE, rename=True):
-    scenes = [NARRATOR(view, row, legal, rename) for row, legal in enumerate(legal_actions(view))]
+    scenes = [NARRATOR.scene(view, row, legal, rename) for row, legal in enumerate(legal_actions(view))]
     return [(move_question(scene, template, 100), scene) for scene in scenes]
 
 

@@ -7,11 +7,12 @@ import pytest
 from sweep_tools import freeze, land, read, write_grid
 
 from coev import CoevConfig, CoevError
+from coev.gin_rummy.game import Gin
 from coev.sweep.frozen import Sweep
 from coev.sweep.grid import read_grid
 from coev.sweep.status import status_of
-from coev.training import defaults
-from coev.training.folder import differences, essentials
+from coev.training.config import essentials
+from coev.training.identity import differences
 
 REPOSITORY = Path(__file__).parents[2]
 
@@ -161,7 +162,7 @@ def test_frozen_grid_outlasts_new_fields_and_new_defaults(tmp_path, monkeypatch)
     land(Sweep.open(file.parent).runs[0], 0.5)
     assert [status_of(run).state for run in freeze(tmp_path, "seeds = [0, 1]", "[cells.a]").runs] == ["done", "waiting"]
 
-    monkeypatch.setitem(defaults._GIN, "gamma", 0.5)
+    monkeypatch.setitem(Gin.defaults, "gamma", 0.5)
     assert CoevConfig.parse(Sweep.open(file.parent).runs[0].config).gamma == 1
 
 

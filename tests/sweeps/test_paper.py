@@ -11,6 +11,7 @@ import pytest
 
 from coev.sweep.grid import read_grid
 from coev.sweep.report.results import mismatch, read_result
+from coev.training.config import essentials
 
 pytest.importorskip("matplotlib")
 pytestmark = pytest.mark.slow
@@ -86,8 +87,11 @@ def test_verdicts_read_the_interval_and_respect_the_budget(make):
 
 @pytest.mark.parametrize("grid", sorted(path.stem for path in (ROOT / "sweep").glob("*.toml")))
 def test_committed_results_are_those_of_their_grid(grid):
-    cells = {cell.name: cell.config for cell in read_grid(ROOT / "sweep" / f"{grid}.toml", {}).cells}
-    assert cells
-    for file in (RESULTS / grid).glob("*.json"):
-        cell = file.stem.rpartition("_s")[0]
-        assert mismatch(read_result(file, cell).config, cells[cell].model_dump(mode="json")) is None
+    planned = read_grid(ROOT / "sweep" / f"{grid}.toml", {})
+    cells = {cell.name: cell.config for cell in planned.cells}
+    files = {file.stem: file for file in (RESULTS / grid).glob("*.json")}
+    assert files.keys() == {f"{cell}_s{seed}" for cell, seed in planned.runs()}
+    for cell, seed in planned.runs():
+        expected = essentials(cells[cell])
+        del expected["seed"]
+        assert mismatch(expected, read_result(files[f"{cell}_s{seed}"], cell, seed).config) is None

@@ -26,7 +26,7 @@ class OpenSpielGame(FlatGame):
     def __init__(self, rules: Any) -> None:
         """`rules` is a `pyspiel.Game`."""
         pyspiel = require("pyspiel", "an OpenSpiel game")
-        kind = rules.get_type()
+        kind, self._rules_class = rules.get_type(), type(rules)
         name = "leduc" if kind.short_name == "leduc_poker" else PREFIX + kind.short_name
         defaults = kind.parameter_specification
         self._settings = {key: value for key, value in rules.get_parameters().items() if value != defaults.get(key)}
@@ -52,6 +52,9 @@ class OpenSpielGame(FlatGame):
 
     def describe_rules(self) -> dict[str, Any]:
         return self._settings
+
+    def sources(self) -> Any:
+        return self._rules_class
 
 
 def load_openspiel(text: str) -> OpenSpielGame:

@@ -42,6 +42,7 @@ class PettingZooGame(FlatGame):
         finally:
             env.close()
         self._env_fn = env_fn
+        self._env_class = type(env.unwrapped)
         self._settings = settings
 
     def batch(self, size: int, workers: int = 0) -> Batch:
@@ -49,6 +50,9 @@ class PettingZooGame(FlatGame):
 
     def describe_rules(self) -> dict[str, Any]:
         return self._settings
+
+    def sources(self) -> Any:
+        return self._env_class
 
 
 def _seats(env: Any) -> list[Any]:

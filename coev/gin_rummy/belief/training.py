@@ -50,7 +50,7 @@ class _Lessons(NamedTuple):
     traits_with: Ints  # (positions, 52, 2): the hand's traits with each card in the missing one's place.
 
 
-class _Witness(Agent):
+class _Recorder(Agent):
     """Notes the rival's cards at each of an agent's turns. The agent itself is not shown them."""
 
     sees_everything = True
@@ -60,8 +60,8 @@ class _Witness(Agent):
         self._agent = agent
         self._noted = noted
 
-    def fork(self) -> "_Witness":
-        return _Witness(self._agent.fork(), self._noted)
+    def fork(self) -> "_Recorder":
+        return _Recorder(self._agent.fork(), self._noted)
 
     def act(self, view: View) -> Ints:
         seen = cast(OpenView, view)
@@ -72,7 +72,7 @@ class _Witness(Agent):
 def self_play(game: Game, agent: Agent, games: int, seed: int, stream: Stream) -> Histories:
     """One seat's positions from each game. Learn from the TRAINING stream, and grade on GRADING."""
     noted: list[OpenView] = []
-    contest(game, _Witness(agent, noted), agent, ContestSettings.parse({"games": games, "seed": seed}), stream)
+    contest(game, _Recorder(agent, noted), agent, ContestSettings.parse({"games": games, "seed": seed}), stream)
     sights = np.concatenate([view.sights for view in noted], dtype=noted[0].sights.dtype)
     rival_held = np.concatenate([view.hands["held"][np.arange(len(view)), 1 - view.seats] for view in noted])
     # The eight cards at the bottom of the deck tell one deal from another.

@@ -1,17 +1,17 @@
 """A card for each agent that comes with coev: how it was made, and how it does in the benchmark."""
 
 import hashlib
-from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from coev.arena.evaluation import Evaluation
 from coev.games.base import Game
+from coev.gin_rummy.game import SHIPPED
 from coev.roster.loading import shipped_agents
 from coev.support.stored import read_stored
 
-CARDS_FILE = Path(__file__).parents[1] / "shipped" / "cards.json"
+CARDS_FILE = SHIPPED / "cards.json"
 
 
 class TrainingSummary(BaseModel):

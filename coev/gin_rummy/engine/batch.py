@@ -69,9 +69,9 @@ class GinBatch(Batch):
     def open_view(self, rows: Ints) -> OpenView:
         return OpenView(self.view(rows), self.hands[rows])
 
-    def deadwood(self, rows: Ints, seats: Ints) -> Ints:
-        """Of a hand of eleven, what its best discard would leave."""
-        return _deadwoods(self.hands["held"][rows, seats])
+    def potential(self, rows: Ints, seats: Ints) -> Ints:
+        """Minus the deadwood: of a hand of eleven, what its best discard would leave."""
+        return -_deadwoods(self.hands["held"][rows, seats])
 
     def statistics(self, rows: Ints, seats: Ints) -> dict[str, Any]:
         ending, mine = self.hands["ending"][rows], self.hands["ender"][rows] == seats

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from coev.games.base import Game, View
+from coev.games.base import Columns, Game, View
 from coev.gin_rummy.engine.actions import DISCARD, KNOCK, NUM_ACTIONS
 from coev.gin_rummy.engine.cards import DECK, Cards, lowest, only
 from coev.support.arrays import Bools, Floats, Ints, Record, Records
@@ -31,6 +31,9 @@ class GinView(View):
             "observation": _planes(sight).reshape(NUM_PLANES, 52).astype(np.int8),
             "action_mask": _masks(sight)[0].astype(np.int8),
         }
+
+    def columns(self) -> Columns:
+        return {name: self.sights[name].copy() for name in self.sights.dtype.names or () if name != "key"}
 
 
 @kernel

@@ -1,10 +1,12 @@
 """`gold`: the expert of Kelidari, Haghi and Salmani (2026). Deterministic, and greedy by one step."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field
 
+from coev.games.base import Game, View
 from coev.gin_rummy.engine.actions import DECLARE_DEAD, DISCARD, DRAW_STOCK, GIN, KNOCK, TAKE_DISCARD
 from coev.gin_rummy.engine.cards import VALUES, Cards, lowest, only
 from coev.gin_rummy.engine.melds import deadwood, deadwood_after_discard
@@ -12,7 +14,7 @@ from coev.gin_rummy.engine.play import is_legal
 from coev.gin_rummy.engine.state import SHEDDING
 from coev.gin_rummy.engine.view import GinView
 from coev.gin_rummy.experts.base import GinAgent
-from coev.support.arrays import Ints, Record, Records
+from coev.support.arrays import Floats, Ints, Record, Records
 from coev.support.compiled import kernel
 from coev.support.settings import Settings, Whole
 
@@ -27,6 +29,13 @@ class GoldAgent(GinAgent):
 
     def __init__(self, options: GoldOptions) -> None:
         self._threshold = -1 if options.hold_for_gin else options.knock_threshold
+
+    @classmethod
+    def from_options(cls, game: Game, options: Mapping[str, str]) -> Self:
+        return cls(GoldOptions.parse(options, "gold"))
+
+    def policy(self, view: View) -> Floats:
+        return np.eye(view.game.num_actions)[self.act(view)]
 
     def decide(self, view: GinView) -> Ints:
         return _gold_moves(view.sights, self._threshold)

@@ -1,43 +1,29 @@
 """What a privileged critic sees in training, and no agent ever does."""
 
-from typing import cast
-
 import numpy as np
 
-from coev.games.base import Batch, Game
 from coev.gin_rummy.engine.batch import GinBatch
 from coev.gin_rummy.engine.cards import count, total_value
 from coev.gin_rummy.engine.melds import in_melds, meld_makers
 from coev.gin_rummy.engine.view import unseen
 from coev.gin_rummy.features.candidates import HAND_SIZE, hand_features
 from coev.gin_rummy.features.outlook import OUTLOOK, look_ahead
-from coev.networks.architecture import Architecture
 from coev.support.arrays import Floats, Ints, Records
 from coev.support.compiled import kernel, put
 from coev.support.threads import in_parallel, shares
 
-_CARD_SECRETS = HAND_SIZE + 6
+RIVAL_SIZE = HAND_SIZE + 6
 
 
-def secrets_size(architecture: Architecture, game: Game) -> int:
-    if not architecture.privileged_critic:
-        return 0
-    return _CARD_SECRETS if architecture.features == "cards" else (game.num_seats - 1) * game.observation_size
-
-
-def secrets(architecture: Architecture, batch: Batch, rows: Ints, seats: Ints) -> Floats:
-    """(rows, secrets_size): the other seats' observations, or with card features the structure of the rival's hand."""
-    if architecture.features == "cards":
-        gin, found = cast(GinBatch, batch), np.empty((len(rows), _CARD_SECRETS), np.float32)
-        own, rivals = gin.view(rows, seats).sights, gin.view(rows, 1 - seats).sights
-        in_parallel(
-            lambda part: _describe_rivals(own[part], rivals[part], gin.rules, np.empty(1, OUTLOOK), found[part]),
-            shares(len(rows), 512),
-        )
-        return found
-    num_seats = batch.returns.shape[1]
-    others = [batch.view(rows, (seats + offset) % num_seats).observation() for offset in range(1, num_seats)]
-    return np.concatenate(others, axis=1, dtype=np.float32)
+def rival_features(batch: GinBatch, rows: Ints, seats: Ints) -> Floats:
+    """(rows, RIVAL_SIZE): the structure of the rival's hand, and how it bears on that of `seats`."""
+    found = np.empty((len(rows), RIVAL_SIZE), np.float32)
+    own, rivals = batch.view(rows, seats).sights, batch.view(rows, 1 - seats).sights
+    in_parallel(
+        lambda part: _describe_rivals(own[part], rivals[part], batch.rules, np.empty(1, OUTLOOK), found[part]),
+        shares(len(rows), 512),
+    )
+    return found
 
 
 @kernel

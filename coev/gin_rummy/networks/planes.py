@@ -11,7 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from coev.gin_rummy.engine.actions import DISCARD
-from coev.networks.architecture import ATTENTION_HEADS, Architecture
+from coev.gin_rummy.network_kinds import ATTENTION_HEADS
+from coev.networks.architecture import Architecture
 from coev.networks.base import POLICY_GAIN, Network, Shape, activation_layer, layers
 
 
@@ -111,7 +112,7 @@ class PlaneNetwork(Network):
     def values(self, inputs: Tensor) -> Tensor:
         cards = self._cards(inputs)
         vectors = self.body(cards) if self.value_body is None else self.value_body(cards)
-        return self.value_net(self._with_secrets(_pool(vectors, cards).flatten(1), inputs))
+        return self.value_net(self._with_privileged(_pool(vectors, cards).flatten(1), inputs))
 
     def _cards(self, inputs: Tensor) -> Tensor:
         return self._features(inputs).unflatten(1, (-1, 52)).transpose(1, 2)

@@ -31,7 +31,7 @@ class CardScorer(Network):
         self.trunk = layers(hidden, activation)
         self.head = torch.nn.Parameter(torch.nn.init.orthogonal_(torch.empty(2, hidden[-1]), POLICY_GAIN))
         critic = architecture.critic_hidden or (2 * hidden[0], hidden[0])
-        self.value_net = layers([self._summary_size + shape.secrets, *critic, 1], activation, VALUE_GAIN)
+        self.value_net = layers([self._summary_size + shape.privileged, *critic, 1], activation, VALUE_GAIN)
 
     def logits(self, inputs: Tensor) -> Tensor:
         context, tilts = self.context(inputs[:, : self._summary_size]).split([self.rows.out_features, NUM_TILTS], dim=1)
@@ -41,4 +41,4 @@ class CardScorer(Network):
         return ScorerLogits.apply(scores, tilts, rows[:, :, EXTRA_DEADWOOD], self._mask(inputs))
 
     def values(self, inputs: Tensor) -> Tensor:
-        return self.value_net(self._with_secrets(inputs[:, : self._summary_size], inputs))
+        return self.value_net(self._with_privileged(inputs[:, : self._summary_size], inputs))

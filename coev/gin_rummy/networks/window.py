@@ -55,7 +55,7 @@ class WindowNetwork(Network):
 
     def values(self, inputs: Tensor) -> Tensor:
         pooled = self.value_body(self._windows(inputs)[0]).sum(dim=1) * _POOL_SCALE
-        return self.value_net(self._with_secrets(self.value_mix(pooled), inputs))
+        return self.value_net(self._with_privileged(self.value_mix(pooled), inputs))
 
     def _windows(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         windows = np.zeros((len(inputs), CANDIDATES, _WINDOW_SIZE), np.float32)

@@ -7,9 +7,9 @@ from coev.gin_rummy.engine.actions import DISCARD, KNOCK
 from coev.gin_rummy.engine.cards import ONE_SUIT, SUITS, Cards
 
 _WORDS = ("spade", "heart", "diamond", "club")
-_SYMBOLS = "♠♥♦♣"
+SYMBOLS = "♠♥♦♣"
 _MENTION = re.compile(
-    rf"(?:(?<=\b[2-9TJQKA])|(?<=\b10))[{SUITS}]\b|[{_SYMBOLS}]|(?i:\b(?:{'|'.join(_WORDS)})(?=s?\b))",
+    rf"(?:(?<=\b[2-9TJQKA])|(?<=\b10))[{SUITS}]\b|[{SYMBOLS}]|(?i:\b(?:{'|'.join(_WORDS)})(?=s?\b))",
 )
 
 
@@ -40,7 +40,7 @@ class Renaming:
         def rename(match: re.Match[str]) -> str:
             said = match[0]
             if len(said) == 1:
-                names = SUITS if said in SUITS else _SYMBOLS
+                names = SUITS if said in SUITS else SYMBOLS
                 return names[self.real[names.index(said)]]
             word = _WORDS[self.real[_WORDS.index(said.casefold())]]
             return word.upper() if said.isupper() else word.title() if said.istitle() else word

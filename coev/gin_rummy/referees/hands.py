@@ -41,4 +41,5 @@ def referee(game: str, play: Callable[[int, int], Hand], names: Sequence[str], g
     by_deal = {name: tally.reshape(-1, 2).sum(axis=1, dtype=float) for name, tally in statistics.items()}
     summary = summarise(by_deal, {}, np.stack([seeds, seeds], axis=1))
     agent, opponent = names
+    summary |= {"score": "win_rate", "advantage_ci95": summary["intervals"]["win_margin"]}
     return Evaluation(agent=agent, opponent=opponent, game=game, rules={}, seed=seed, seconds=seconds, **summary)

@@ -1,7 +1,7 @@
 """The searching agents. Each move is a search of its own, so nothing is kept from move to move."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -66,6 +66,10 @@ class SearchAgent(GinAgent):
         super().check(game)
         if cast(GinRummy, game).standard != self._game.standard:
             raise CoevError(f"{self.name} was loaded for {self._game.name}, not {game.name}; load it again")
+
+    def sources(self) -> Any:
+        networks = [getattr(guide, "agent", None) for guide in (self._prior, self._value)]
+        return self._belief and self._belief.weights.tobytes(), [agent and agent.network for agent in networks]
 
     def decide(self, view: GinView) -> Ints:
         actions = np.empty(len(view), np.int64)

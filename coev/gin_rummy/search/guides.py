@@ -8,7 +8,6 @@ import torch
 from coev.agents.neural import NetworkAgent
 from coev.gin_rummy.engine.batch import GinBatch
 from coev.gin_rummy.engine.view import GinView
-from coev.gin_rummy.features.privileged import secrets
 from coev.support.arrays import Floats, Records
 from coev.support.errors import CoevError
 
@@ -50,18 +49,18 @@ class NetworkValue:
                 f"the critic of {agent.name} does not predict goal={goal}; that takes training with gamma = 1 "
                 f"on {pay}, and nothing else but shaping"
             )
-        self._agent = agent
+        self.agent = agent
         self._shaping = reward["shaping"]
         self._scale = 1 if goal == "win" else reward["scale"]
 
     @torch.no_grad()
     def __call__(self, hands: Records, rules: Records) -> Floats:
         """The worth of each hand to the seat that is to move. A privileged critic sees the cards imagined in it."""
-        batch, rows = GinBatch(self._agent.game, rules, len(hands)), np.arange(len(hands))
+        batch, rows = GinBatch(self.agent.game, rules, len(hands)), np.arange(len(hands))
         batch.hands[:] = hands
-        inputs = self._agent.encoder.encode(batch.view(rows)).inputs
-        if self._agent.network.privileged:
-            inputs = np.hstack([inputs, secrets(self._agent.network.architecture, batch, rows, batch.mover)])
-        shaped = self._agent.network.values(self._agent.network.tensor(inputs)).cpu().numpy()[:, 0]
+        inputs = self.agent.encoder.encode(batch.view(rows)).inputs
+        if self.agent.network.privileged:
+            inputs = np.hstack([inputs, self.agent.encoder.privileged(batch, rows, batch.mover)])
+        shaped = self.agent.network.values(self.agent.network.tensor(inputs)).cpu().numpy()[:, 0]
         # Shaping pays back all the deadwood now in hand before the game ends, and the critic expects that too.
-        return (shaped - self._shaping * batch.deadwood(rows, batch.mover)) / self._scale
+        return (shaped + self._shaping * batch.potential(rows, batch.mover)) / self._scale

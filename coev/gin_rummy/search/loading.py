@@ -1,7 +1,7 @@
 """Builds the searching agents, with the belief and the networks that their options name."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,38 +10,44 @@ from coev.games.base import Game
 from coev.gin_rummy.belief.model import Belief, load_belief
 from coev.gin_rummy.game import GinRummy
 from coev.gin_rummy.search.agent import OracleAgent, SearchAgent, goal_of
-from coev.gin_rummy.search.options import MastermindOptions, OracleOptions, SearchOptions
-from coev.support.errors import CoevError, unknown
+from coev.gin_rummy.search.options import FlatOptions, IsmctsOptions, MastermindOptions, OracleOptions, SearchOptions
+from coev.roster.loading import load_agent
+from coev.support.errors import CoevError, blame, unknown
 
 if TYPE_CHECKING:
     from coev.agents.neural import NetworkAgent
 
 
-def build_searcher(options: SearchOptions, game: Game, load: Callable[[str, Game], Agent]) -> Agent:
-    """`load` turns the options `prior` and `value` into agents."""
-    oracle = isinstance(options, OracleOptions)
-    name = "oracle" if oracle else "mastermind" if isinstance(options, MastermindOptions) else options.kind
+@dataclass(frozen=True)
+class _Searcher:
+    name: str
+    options: type[SearchOptions]
+
+    def from_options(self, game: Game, options: Mapping[str, str]) -> Agent:
+        return _build(self.name, self.options.parse(options, self.name), game)
+
+
+mastermind = _Searcher("mastermind", MastermindOptions)
+ismcts = _Searcher("ismcts", IsmctsOptions)
+flat = _Searcher("flat", FlatOptions)
+oracle = _Searcher("oracle", OracleOptions)
+
+
+def _build(name: str, options: SearchOptions, game: Game) -> Agent:
+    sees_everything = isinstance(options, OracleOptions)
     if not isinstance(game, GinRummy):
         raise CoevError(f"{name} plays only gin and gin-standard, not {game.name}")
-    with _blamed_on(f"{name}: belief"):
-        belief = None if oracle else _belief(options.belief, game)
+    with blame(f"{name}: belief"):
+        belief = None if sees_everything else _belief(options.belief, game)
     prior = value = None
     if options.prior or options.value:
         from coev.gin_rummy.search.guides import NetworkPrior, NetworkValue  # Plain search does without torch.
 
-        with _blamed_on(f"{name}: prior"):
-            prior = NetworkPrior(_network(load(options.prior, game))) if options.prior else None
-        with _blamed_on(f"{name}: value"):
-            value = NetworkValue(_network(load(options.value, game)), goal_of(options, game)) if options.value else None
-    return (OracleAgent if oracle else SearchAgent)(options, game, belief, prior, value)
-
-
-@contextmanager
-def _blamed_on(option: str) -> Iterator[None]:
-    try:
-        yield
-    except CoevError as error:
-        raise CoevError(f"{option}: {error}") from None
+        with blame(f"{name}: prior"):
+            prior = NetworkPrior(_network(options.prior, game)) if options.prior else None
+        with blame(f"{name}: value"):
+            value = NetworkValue(_network(options.value, game), goal_of(options, game)) if options.value else None
+    return (OracleAgent if sees_everything else SearchAgent)(options, game, belief, prior, value)
 
 
 def _belief(spec: str, game: Game) -> Belief | None:
@@ -55,9 +61,9 @@ def _belief(spec: str, game: Game) -> Belief | None:
     return load_belief(game, path)
 
 
-def _network(agent: Agent) -> "NetworkAgent":
+def _network(spec: str, game: Game) -> "NetworkAgent":
     from coev.agents.neural import NetworkAgent
 
-    if not isinstance(agent, NetworkAgent):
+    if not isinstance(agent := load_agent(spec, game), NetworkAgent):
         raise CoevError(f"{agent.name} is not a network; give a shipped network's name, a run folder or a checkpoint")
     return agent

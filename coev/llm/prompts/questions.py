@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from coev.games.words import Scene
 from coev.llm.cache import digest
-from coev.llm.prompts.narrators import Scene
-from coev.llm.prompts.templating import Template
+from coev.support.templates import Template
 
 
 class UnusableReply(Exception):

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from coev.sweep.report.collection import Collection
 from coev.sweep.report.ranking import Board
 from coev.sweep.report.results import is_rate
-from coev.training.folder import differences
+from coev.training.identity import differences
 
 _MOST_CHANGES_SHOWN = 8
 

@@ -14,8 +14,9 @@ from coev.support.errors import CoevError
 from coev.support.stored import read_stored
 from coev.sweep.frozen import PlannedRun
 from coev.sweep.running.attempts import one_line
-from coev.training.folder import INCIDENTAL, differences
+from coev.training.identity import differences
 from coev.training.result import TrainResult
+from coev.training.settings import INCIDENTAL
 
 _MAX_BYTES = 20 * 2**20
 _MOST_CURVE_POINTS = 100  # A chart shows no more, and a run may have 10,000.

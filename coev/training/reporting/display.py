@@ -10,7 +10,7 @@ from coev.training.result import Progress
 
 
 @contextmanager
-def progress_bar(benchmark: str, resuming: bool) -> Iterator[Callable[[Progress], None]]:
+def progress_bar(benchmark: str, score: str, resuming: bool) -> Iterator[Callable[[Progress], None]]:
     console = Console(stderr=True, markup=False, highlight=False)
     bar = bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
@@ -35,10 +35,11 @@ def progress_bar(benchmark: str, resuming: bool) -> Iterator[Callable[[Progress]
         bar.update(task, description=now.stage, completed=now.steps, total=now.total_steps, speed=speed)
         if now.latest and now.latest != printed:
             printed = point = now.latest
+            scores = f"{point.win_rate:6.1%} against {benchmark}, return {point.mean_return:+.3f}"
+            if score == "mean_return":
+                scores = f"return {point.mean_return:+.3f} against {benchmark}, wins {point.win_rate:.1%}"
             console.print(
-                f"{point.steps:>11,} steps {point.seconds:5.0f} s  {point.stage:<10} "
-                f"{point.win_rate:6.1%} against {benchmark}, return {point.mean_return:+.3f}",
-                soft_wrap=True,
+                f"{point.steps:>11,} steps {point.seconds:5.0f} s  {point.stage:<10} {scores}", soft_wrap=True
             )
 
     with bar:

@@ -1,4 +1,4 @@
-"""Sends a run's config, curve and final grades to Weights & Biases.
+"""Sends a run's config, metrics, curve and final grades to Weights & Biases.
 
 W&B runs in a process of its own, with no terminal. So it cannot prompt, and no crash, hang or signal
 handler of its own can reach the run.
@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
+from coev.training.reporting.metrics import Metrics, numbers
 from coev.training.result import CurvePoint, TrainResult
 
 _UPLOAD_SECONDS = 120.0
@@ -34,8 +35,14 @@ class Tracker:
         self._send(self._opening)
         return self
 
-    def add_curve(self, curve: Sequence[CurvePoint]) -> None:
+    def add_update(self, metrics: Metrics, curve: Sequence[CurvePoint]) -> None:
         """`curve` is the whole curve so far. After a resume, W&B drops the steps that it already has."""
+        self._add_curve(curve)
+        logged = {name: value for name, value in numbers(metrics).items() if not name.startswith("curve_")}
+        logged |= {"stage": metrics["stage"]}
+        self._send({"step": metrics["steps"], "log": {f"train/{name}": value for name, value in logged.items()}})
+
+    def _add_curve(self, curve: Sequence[CurvePoint]) -> None:
         for point in curve[self._points_sent :]:
             scores = point.model_dump(include={"win_rate", "mean_return", "seconds", "stage"})
             scores["win_rate_low"], scores["win_rate_high"] = point.ci95
@@ -43,7 +50,7 @@ class Tracker:
         self._points_sent = len(curve)
 
     def add_result(self, result: TrainResult) -> None:
-        self.add_curve(result.curve)
+        self._add_curve(result.curve)
         summary = result.model_dump(include={"steps", "train_seconds", "kept_steps"})
         for opponent, grade in result.eval.items():
             scores = grade.model_dump(include={"games", *grade.intervals})

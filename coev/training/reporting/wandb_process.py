@@ -31,7 +31,7 @@ def relay(messages: Iterator[dict[str, Any]]) -> None:
     )
     for message in messages:
         if "log" in message:
-            run.log(message["log"], step=message["step"], commit=True)
+            run.log(message["log"], step=message["step"])  # A row is sent when a later step begins, or the run ends.
         elif "summary" in message:
             run.summary.update(message["summary"])
         else:

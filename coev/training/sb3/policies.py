@@ -11,9 +11,10 @@ from stable_baselines3.common.distributions import CategoricalDistribution
 from stable_baselines3.common.policies import BasePolicy
 from torch import Tensor
 
-from coev.networks import Lstm, Network
+from coev.networks.base import Network, check_logits
 from coev.networks.compiled.categorical import log_prob_and_entropy, sample
-from coev.networks.lstm import State
+from coev.networks.lstm import Lstm, State
+from coev.training.sb3.extra_loss import ExtraLoss
 
 
 class MaskedPolicy(BasePolicy):
@@ -25,11 +26,17 @@ class MaskedPolicy(BasePolicy):
         use_sde: bool,
         network: Network,
         weight_decay: float,
+        extra_loss: ExtraLoss | None,
+        optimizer_class: Callable[..., torch.optim.Optimizer] = torch.optim.AdamW,
+        optimizer_kwargs: dict[str, Any] | None = None,
     ) -> None:
+        """An algorithm may choose its own optimiser, as A2C does."""
         BasePolicy.__init__(self, observation_space, action_space)
         self.network = network
-        self.optimizer = torch.optim.AdamW(
-            network.parameters(), lr_schedule(1), eps=1e-5, weight_decay=weight_decay, fused=True
+        self._extra_loss = extra_loss
+        options = {"eps": 1e-5, "fused": True} if optimizer_kwargs is None else optimizer_kwargs
+        self.optimizer = optimizer_class(
+            network.parameters(), lr_schedule(1), **options | {"weight_decay": weight_decay}
         )
 
     def parameters(self, recurse: bool = True) -> Iterator[torch.nn.Parameter]:
@@ -37,11 +44,13 @@ class MaskedPolicy(BasePolicy):
         return iter(self.optimizer.param_groups[0]["params"])
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        choices, log_probs = sample(self.network.logits(inputs))
-        return choices, self.network.values(inputs), log_probs
+        logits, values = self.network(inputs)
+        choices, log_probs = _sample(logits)
+        return choices, values, log_probs
 
     def evaluate_actions(self, inputs: Tensor, choices: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        return self.network.values(inputs), *log_prob_and_entropy(self.network.logits(inputs), choices)
+        logits, values = self.network(inputs)
+        return values, *_evaluate(logits, inputs, choices, self._extra_loss)
 
     def get_distribution(self, inputs: Tensor) -> CategoricalDistribution:
         masked = CategoricalDistribution(self.network.shape.choices)
@@ -59,6 +68,7 @@ class MaskedLstmPolicy(RecurrentActorCriticPolicy):
     """sb3-contrib insists on this base class, but none of the layers that it would build are wanted."""
 
     network: Lstm
+    _extra_loss: ExtraLoss | None
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         MaskedPolicy.__init__(self, *args, **kwargs)  # type: ignore[arg-type]
@@ -69,17 +79,26 @@ class MaskedLstmPolicy(RecurrentActorCriticPolicy):
     ) -> tuple[Tensor, Tensor, Tensor, RNNStates]:
         logits, actor_state = _unroll(self.network.logits_from, inputs, states.pi, starts)
         values, critic_state = _unroll(self.network.values_from, inputs, states.vf, starts)
-        choices, log_probs = sample(logits)
+        choices, log_probs = _sample(logits)
         return choices, values, log_probs, RNNStates(actor_state, critic_state)
 
     def evaluate_actions(  # type: ignore[override]
         self, inputs: Tensor, choices: Tensor, states: RNNStates, starts: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         logits, _ = _unroll(self.network.logits_from, inputs, states.pi, starts)
-        return self.predict_values(inputs, states.vf, starts), *log_prob_and_entropy(logits, choices)
+        return self.predict_values(inputs, states.vf, starts), *_evaluate(logits, inputs, choices, self._extra_loss)
 
     def predict_values(self, inputs: Tensor, state: tuple[Tensor, ...], starts: Tensor) -> Tensor:  # type: ignore[override]
         return _unroll(self.network.values_from, inputs, state, starts)[0]
+
+
+def _sample(logits: Tensor) -> tuple[Tensor, Tensor]:
+    check_logits(logits, "the learner")
+    return sample(logits)
+
+
+def _evaluate(logits: Tensor, inputs: Tensor, choices: Tensor, extra_loss: ExtraLoss | None) -> tuple[Tensor, Tensor]:
+    return log_prob_and_entropy(extra_loss.attach(logits, inputs, choices) if extra_loss else logits, choices)
 
 
 def _unroll(

@@ -1,4 +1,4 @@
-"""sb3-contrib's TRPO, with an entropy bonus and with no need of second derivatives."""
+"""What coev adds to sb3-contrib's TRPO, or to a user's subclass of it."""
 
 from typing import Any
 
@@ -6,29 +6,61 @@ import torch
 from sb3_contrib import TRPO
 from torch import Tensor, nn
 
-from coev.networks import Network
+from coev.networks.base import Network
+from coev.support.errors import CoevError
+from coev.training.sb3.extra_loss import ExtraLoss
 from coev.training.sb3.policies import MaskedPolicy
 
 _NUDGE = 3e-3  # The length of a finite difference: well above float32's rounding, and still close to linear.
 
 
-class EntropyTRPO(TRPO):
-    policy: MaskedPolicy  # type: ignore[assignment]
+def extended(algorithm: type[TRPO], extra_loss: ExtraLoss | None) -> type[TRPO]:
+    """A class that has its own way to the Fisher matrix keeps it."""
+    stock = all(
+        getattr(algorithm, name) is getattr(TRPO, name) for name in ("_compute_actor_grad", "hessian_vector_product")
+    )
+    bases: Any = (_Bonuses, *[algorithm] * (algorithm is not TRPO), *[FiniteFisher] * stock)
+    return type(algorithm.__name__, bases, {"extra_loss": extra_loss})
+
+
+class _Bonuses(TRPO):
+    """An entropy bonus and a user's loss, both by way of the advantages."""
+
+    extra_loss: ExtraLoss | None
 
     def train(self) -> None:
-        # Adding -log p to the advantages adds the gradient of the entropy to that of the objective.
         buffer = self.rollout_buffer
         centred = (buffer.advantages - buffer.advantages.mean()) / (buffer.advantages.std() + 1e-8)
+        if self.extra_loss:
+            columns = (buffer.observations, buffer.actions[..., 0].astype("int64"), buffer.advantages)
+            added = self.extra_loss.as_advantages(
+                *(torch.from_numpy(one).flatten(0, 1).to(self.device) for one in columns)
+            )
+            centred += added.cpu().numpy().reshape(centred.shape)
+        # Adding -log p to the advantages adds the gradient of the entropy to that of the objective.
         buffer.advantages = centred - self.ent_coef * (buffer.log_probs - buffer.log_probs.mean())
         # A rollout of forced moves gives no direction to step in, and TRPO would divide by its length.
         if buffer.log_probs.any() and buffer.advantages.any():
             super().train()
 
+
+class FiniteFisher(TRPO):
+    """Products with the Fisher matrix that need no second derivatives."""
+
+    policy: MaskedPolicy  # type: ignore[assignment]
+
     def _compute_actor_grad(self, kl_div: Tensor, policy_objective: Tensor) -> tuple[Any, ...]:
-        """One backward pass, and not two for each parameter. In place of the KL's gradient it gives a `_Fisher`."""
-        candidates = [weights for name, weights in self.policy.named_parameters() if "value" not in name]
+        """One backward pass, and not two for each parameter. In place of the KL's gradient it gives a `_Fisher`.
+
+        The actor is whatever the objective depends on. sb3-contrib goes by names, which a user's network lacks.
+        """
+        candidates = [weights for weights in self.policy.parameters() if weights.requires_grad]
         gradients = torch.autograd.grad(policy_objective, candidates, allow_unused=True)
         used = {weights: grad for weights, grad in zip(candidates, gradients, strict=True) if grad is not None}
+        if len(used) == len(candidates):
+            raise CoevError(
+                "TRPO fits the values with weights that the logits do not use; give them a layer of their own"
+            )
         inputs = torch.from_numpy(self.rollout_buffer.observations).flatten(0, 1).to(self.device)
         gradient = torch.cat([grad.flatten() for grad in used.values()])
         return list(used), gradient, _Fisher(self.policy.network, inputs), [weights.shape for weights in used]

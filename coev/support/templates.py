@@ -10,7 +10,6 @@ from jinja2.sandbox import SandboxedEnvironment
 from coev.support.errors import CoevError
 from coev.support.files import read_text
 
-SHIPPED = Path(__file__).parent / "templates"
 _JINJA = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 
 

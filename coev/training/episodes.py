@@ -1,0 +1,93 @@
+"""A batch of games from one side, in which the opponents are part of the environment."""
+
+from collections.abc import Callable, Iterator
+from typing import Protocol
+
+import numpy as np
+
+from coev.agents.base import take_turn
+from coev.curriculum.pool import Opponent
+from coev.games.base import OVER, Batch
+from coev.support.arrays import Bools, Floats, Ints
+from coev.support.errors import CoevError
+from coev.support.seeds import Stream, choice_keys, deal_seeds
+from coev.training.rewards import RewardFunction
+
+_MAX_REDEALS = 1000
+
+
+class Opponents(Protocol):
+    def pick(self, games: int) -> list[Opponent]: ...
+
+    def hear(self, opponent: Opponent, outcomes: Ints) -> None: ...
+
+
+class Episodes:
+    """A step is one decision by the learner, and then all moves up to its next one. It takes each seat in turn."""
+
+    def __init__(
+        self, batch: Batch, opponents: Opponents, reward_function: Callable[[Batch, Ints], RewardFunction], seed: int
+    ) -> None:
+        self.batch = batch
+        self.rows = np.arange(len(batch.mover))
+        self.seats = np.zeros(len(self.rows), np.int64)  # The learner's.
+        self.seed = seed
+        self.deals = 0  # Started so far: the place in the training stream.
+        self.games_without_a_move = 0  # Over before the learner's first turn, so they taught it nothing.
+        self._source = opponents
+        self._reward_function = reward_function(batch, self.seats)
+        self._opponents: list[Opponent] = []
+        self._opponent_of = np.zeros(len(self.rows), np.int64)
+
+    def step(self, actions: Ints) -> tuple[Floats, Bools]:
+        """The rewards, and which games are over. Those stay as they ended until `start` is called on them."""
+        self.batch.step(self.rows, actions)
+        self._let_opponents_move(self.rows)
+        over = self.batch.mover == OVER
+        self._report(np.flatnonzero(over))
+        return self._reward_function(), over
+
+    def start(self, rows: Ints) -> None:
+        """Deal new games, and play them up to the learner's first turn."""
+        waiting = rows
+        for _ in range(_MAX_REDEALS):
+            if not len(waiting):
+                self._reward_function.reset(rows)
+                return
+            deals = np.arange(self.deals, self.deals + len(waiting))
+            self.deals += len(waiting)
+            self.seats[waiting] = deals % self.batch.returns.shape[1]
+            self._seat_opponents(waiting)
+            seeds, keys = (make(Stream.TRAINING, self.seed, deals) for make in (deal_seeds, choice_keys))
+            self.batch.reset(waiting, seeds, keys)
+            self._let_opponents_move(waiting)
+            waiting = waiting[self.batch.mover[waiting] == OVER]
+            self.games_without_a_move += len(waiting)
+            self._report(waiting)
+        raise CoevError(f"{_MAX_REDEALS} games in a row ended before the learner could move")
+
+    def _seat_opponents(self, rows: Ints) -> None:
+        if self._opponents:  # Let go of the snapshots that no game still uses.
+            in_use, self._opponent_of = np.unique(self._opponent_of, return_inverse=True)
+            self._opponents = [self._opponents[index] for index in in_use]
+        numbers = {opponent: number for number, opponent in enumerate(self._opponents)}
+        self._opponent_of[rows] = [numbers.setdefault(pick, len(numbers)) for pick in self._source.pick(len(rows))]
+        self._opponents = list(numbers)
+
+    def _by_opponent(self, rows: Ints) -> Iterator[tuple[Opponent, Ints]]:
+        numbers = self._opponent_of[rows]
+        for number in np.flatnonzero(np.bincount(numbers)):
+            yield self._opponents[number], rows[numbers == number]
+
+    def _let_opponents_move(self, rows: Ints) -> None:
+        while True:
+            movers = self.batch.mover[rows]
+            rows = rows[(movers != OVER) & (movers != self.seats[rows])]
+            if not len(rows):
+                return
+            for opponent, its_rows in self._by_opponent(rows):
+                take_turn(opponent.agent, self.batch, its_rows)
+
+    def _report(self, finished: Ints) -> None:
+        for opponent, rows in self._by_opponent(finished):
+            self._source.hear(opponent, self.batch.outcomes[rows, self.seats[rows]])

@@ -1,0 +1,99 @@
+"""The groups of a config's fields. Each part of a run is given the group that it uses."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, JsonValue
+
+from coev.arena.contest import GameCount, ThreadCount
+from coev.support.extensions import AS_TEXT, own_or
+from coev.support.settings import (
+    UNLESS_UNSET,
+    AnyCase,
+    Count,
+    Epochs,
+    NonNegative,
+    Positive,
+    Seed,
+    Settings,
+    Share,
+    Whole,
+)
+
+
+class LearnerSettings(Settings):
+    algo: Annotated[Any, own_or("ppo", "trpo"), AS_TEXT] = "ppo"
+    """Masked `ppo` or `trpo`, or your own on-policy class of stable-baselines3."""
+    algo_options: Annotated[dict[str, JsonValue], UNLESS_UNSET] = Field(default_factory=dict)
+    """Further arguments for that class."""
+    extra_loss: Annotated[Annotated[Any, own_or()] | None, AS_TEXT, UNLESS_UNSET] = None
+    """Your own function from a `Minibatch` to a scalar, which is added to the loss."""
+    n_envs: Count
+    """Games at once."""
+    n_steps: Count
+    """Steps of each game in one rollout."""
+    batch_size: Annotated[Count, Field(ge=2)]
+    """Rows in a minibatch."""
+    n_epochs: Epochs
+    """Passes over each rollout: PPO's epochs, or TRPO's critic updates."""
+    learning_rate: Positive
+    """Under TRPO, the critic's."""
+    lr_schedule: Annotated[Literal["linear", "constant"], AnyCase] = "linear"
+    """Whether the rate falls to zero."""
+    weight_decay: NonNegative = 0.0
+    """Decoupled, as in AdamW. Under TRPO it reaches the critic alone."""
+    gamma: Share
+    """The discount."""
+    gae_lambda: Share
+    """Of generalised advantage estimation."""
+    ent_coef: NonNegative
+    """The weight of the entropy bonus."""
+    clip_range: Positive = 0.2
+    """PPO only."""
+    vf_coef: NonNegative = 0.5
+    """The weight of the value loss. PPO only."""
+    max_grad_norm: Positive = 0.5
+    """PPO only."""
+    target_kl: Positive | None = None
+    """TRPO's step size. Under PPO, ends an update early."""
+
+
+class GradingSettings(Settings):
+    keep_best: bool = True
+    """Keep the weights of the best point of the curve, and not the last."""
+    select_by: Annotated[Literal["win_rate", "mean_return"], AnyCase] = "win_rate"
+    """What "best" means."""
+    curve_points: Annotated[Count, Field(le=10_000)] = 10
+    """How many grades to take as the run goes, evenly spaced."""
+    selection_games: GameCount
+    """For each point of the curve, on deals that are never reported."""
+    eval_games: GameCount
+    """For the final grade."""
+    eval_seed: Seed = 0
+    """Fixes the final deals. It is apart from `seed` so that the runs of a sweep share them."""
+    eval_openings: Whole = 0
+    """Random moves that start each graded game, for games with no chance in them."""
+    eval_sample: bool = False
+    """Grade moves drawn from the policy, and not the best move."""
+
+
+class MachineSettings(Settings):
+    """These say where and how fast a run goes, so they may change when it resumes."""
+
+    out_dir: Path | None = None
+    """By default a folder under runs/ that is named after this config."""
+    threads: ThreadCount | None = None
+    """By default the cores that the process may use, up to 4."""
+    workers: Annotated[Whole, Field(le=1024)] = 0
+    """Processes that step a slow PettingZoo env. With 0 it runs in this one."""
+    device: Annotated[str, AnyCase, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
+    """Where torch trains the network."""
+    checkpoint_seconds: NonNegative = 10.0
+    """How often the run saves its state."""
+    wandb: Annotated[str, Field(pattern=r"^([^/]+/)?[^/]+$")] | None = None
+    """The Weights & Biases project to report to, as `project` or `entity/project`."""
+    tensorboard: Annotated[bool, UNLESS_UNSET] = False
+    """Also write the metrics for TensorBoard, in the run's folder."""
+
+
+INCIDENTAL = set(MachineSettings.model_fields)
