@@ -1,0 +1,87 @@
+"""A fault gets its own name, in one line, and loses nothing."""
+
+import errno
+import os
+import signal
+import time
+
+import pytest
+from training_tools import quick
+
+from coev import CoevError
+from coev.training import signals
+from coev.training.signals import TrainingInterrupted
+
+
+@pytest.mark.parametrize("fields", [{}, {"game": "gin"}, {"algo": "trpo", "learning_rate": 1e30}])
+def test_a_run_that_diverges_says_so(tmp_path, fields):
+    with pytest.raises(CoevError, match=r"training diverged after .* lower learning_rate"):
+        quick(tmp_path, **{"learning_rate": 1e6} | fields)
+
+
+def test_a_failed_write_names_its_file_and_keeps_the_last_save(tmp_path, monkeypatch):
+    def full_disk(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def fill_the_disk(update):
+        if update.steps == 512:
+            monkeypatch.setattr(os, "fsync", full_disk)
+
+    with pytest.raises(CoevError, match=r"state\.safetensors: cannot be written \(No space left on device\)$"):
+        quick(tmp_path, [fill_the_disk], checkpoint_seconds=0)
+    monkeypatch.undo()
+    assert quick(tmp_path).resumed_at == [256]
+
+
+HANG = []
+
+
+def hangs_when_told(observation):
+    if HANG:
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(600)
+    return int(observation["action_mask"].argmax())
+
+
+def test_a_signal_ends_a_run_that_hangs_and_its_updates_are_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr(signals, "GRACE_SECONDS", 1.0)
+    curriculum = {"stages": [{"opponents": {"test_faults:hangs_when_told": 1}}]}
+    with pytest.raises(TrainingInterrupted, match=r"still busy .* 256 steps saved"):
+        quick(tmp_path, [HANG.append], curriculum=curriculum)
+    HANG.clear()
+    assert quick(tmp_path, curriculum=curriculum).resumed_at == [256]
+
+
+def test_an_agent_that_exits_is_no_success(coev, tmp_path):
+    (tmp_path / "quits.py").write_text("import sys\ndef agent(observation):\n    sys.exit(0)\n")
+    done = coev("eval", f"{tmp_path}/quits.py:agent", "random", "--game", "tictactoe")
+    assert done.returncode == 2 and "quits.py" in done.stderr and "sys.exit" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (f"network = {{ kind = 'mlp', hidden = {[8192] * 16} }}", "weights, and the limit is 200,000,000"),
+        ("n_epochs = 1e12", "n_epochs: input should be less than or equal to 10000"),
+        ("imitation = { teacher = 'gold', epochs = 1e12 }", "less than or equal to 10000"),
+        ("seed = " + "[" * 5000 + "]" * 5000, "nested 32 deep at most"),
+        ("[" + ".".join("a" * 500) + "]", "nested 32 deep at most"),
+        ("total_steps = " + "9" * 5000, "100 digits at most"),
+        ("total_steps = 0x" + "f" * 5000, "100 digits at most"),
+        ("total_steps = 1e30", "total_steps"),
+        ('game = "gin."\nreward.knock = 1', 'unknown game "gin."; did you mean "gin"?'),
+        ('game = "gin."\nnetwork.kind = "scorer"', 'unknown game "gin."'),
+    ],
+    ids=lambda value: value[:24],
+)
+def test_input_past_a_limit_is_refused_in_one_short_line(coev, tmp_path, text, cause):
+    (tmp_path / "recipe.toml").write_text(text)
+    done = coev("train", tmp_path / "recipe.toml", "--out", tmp_path / "run")
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1) and cause in done.stderr and len(done.stderr) < 400
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("words", ["--steps " + "9" * 5000, "--set seed=" + "[" * 5000], ids=["digits", "brackets"])
+def test_a_flag_past_a_limit_is_refused_in_one_short_line(coev, words):
+    done = coev("train", *words.split())
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1) and len(done.stderr) < 400
