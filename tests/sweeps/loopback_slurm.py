@@ -1,24 +1,26 @@
-"""A real SLURM cluster of one node, on loopback."""
+"""Real SLURM clusters of one node each, on loopback."""
 
+import os
 import socket
 import subprocess
 import tempfile
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from sweep_tools import wait_for
 
 PROGRAMS = ("munged", "mungekey", "slurmctld", "slurmd", "sbatch")
+ACCOUNTING_PROGRAMS = ("slurmdbd", "mariadbd")
 
 _CONF = """
-ClusterName=test
+ClusterName={name}
 SlurmctldHost={host}(127.0.0.1)
 SlurmctldPort={ports[0]}
 SlurmdPort={ports[1]}
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 SlurmUser=root
 # A requeued job waits for its old credential to expire, which by default takes two minutes.
-AuthInfo=socket={home}/munge.sock,cred_expire=10
+AuthInfo=socket={munge},cred_expire=10
 StateSaveLocation={home}/state
 SlurmdSpoolDir={home}/spool
 SlurmctldPidFile={home}/ctld.pid
@@ -41,40 +43,99 @@ NodeName={host} NodeAddr=127.0.0.1 CPUs=8 RealMemory=16000
 PartitionName=debug Nodes=ALL Default=YES State=UP
 # Its jobs wait for ever, and so cost nothing.
 PartitionName=closed Nodes=ALL State=DOWN
+{more}
 """
+_ACCOUNTING = """
+AccountingStorageType=accounting_storage/slurmdbd
+AccountingStorageHost=127.0.0.1
+AccountingStoragePort={port}
+AccountingStoragePass={munge}
+AccountingStorageEnforce=limits,qos
+"""
+_DBD_CONF = """
+AuthInfo=socket={munge}
+DbdHost=localhost
+DbdAddr=127.0.0.1
+DbdPort={port}
+CommunicationParameters=NoInAddrAny
+SlurmUser=root
+PidFile={home}/dbd.pid
+LogFile={home}/dbd.log
+StorageType=accounting_storage/mysql
+StorageHost=localhost
+StorageUser=root
+"""
+_DATABASE_OPTIONS = ("--skip-networking", "--skip-grant-tables", "--debug-no-sync", "--innodb-log-file-size=8M")
+_SYSTEM_TABLES = Path("/usr/share/mysql/mysql_system_tables.sql")
 
 
 def say(*command, **options):
     return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True, **options).stdout.strip()
 
 
-def jobs(fields="%i", states="PENDING,RUNNING,COMPLETING"):
-    return say("squeue", "-hr", f"--states={states}", f"--format={fields}").splitlines()
+def succeeds(*command, **options):
+    return subprocess.run(command, capture_output=True, **options).returncode == 0
 
 
-class Cluster:
-    def __init__(self):
-        self.daemons = {}
+def jobs(fields="%i", states="PENDING,RUNNING,COMPLETING", **options):
+    return say("squeue", "-hr", f"--states={states}", f"--format={fields}", **options).splitlines()
 
-    def start(self, *command):
-        self.daemons[command[0]] = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+def sacctmgr(*words):
+    return say("sacctmgr", "--immediate", *words)
+
+
+class Daemons:
+    """Programs that share one slurm.conf."""
+
+    def __init__(self, home):
+        self.home, self.conf, self.running = home, home / "slurm.conf", {}
+
+    @property
+    def env(self):
+        return os.environ | {"SLURM_CONF": str(self.conf)}
+
+    def start(self, *command, **variables):
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        self.running[command[0]] = subprocess.Popen(command, env=self.env | variables, **quiet)
 
     def stop(self, name):
-        daemon = self.daemons.pop(name)
+        daemon = self.running.pop(name)
         daemon.terminate()
         daemon.wait()
 
+    def close(self):
+        for name in reversed(list(self.running)):
+            self.stop(name)
+
+
+class Cluster(Daemons):
+    def __init__(self, site, name, max_array_size=1001, more=""):
+        super().__init__(site.home / name)
+        for folder in ("state", "spool"):
+            (self.home / folder).mkdir(parents=True)
+        host, munge = socket.gethostname().partition(".")[0], site.home / "munge.sock"
+        fields = {"name": name, "host": host, "home": self.home, "munge": munge, "ports": _free_ports(2)}
+        self.conf.write_text(_CONF.format(**fields, max_array_size=max_array_size, more=more))
+
     def start_controller(self, *flags):
         self.start("slurmctld", "-D", *flags)
-        wait_for(lambda: subprocess.run(["squeue"], capture_output=True).returncode == 0)
+        wait_for(lambda: succeeds("squeue", env=self.env))
+
+    def open(self):
+        self.start_controller()
+        self.start("slurmd", "-D")
+        wait_for(lambda: say("sinfo", "-h", "-p", "debug", "-o", "%t", env=self.env) == "idle")
+
+    def empty(self):
+        wait_for(lambda: not jobs(env=self.env) or say("scancel", "--me", env=self.env))
 
     def close(self):
         try:
-            if "slurmctld" in self.daemons:
-                wait_for(lambda: not jobs() or say("scancel", "--me"))
+            if "slurmctld" in self.running:
+                self.empty()
         finally:
-            for name in reversed(list(self.daemons)):
-                self.stop(name)
+            super().close()
 
 
 def _free_ports(count):
@@ -83,25 +144,44 @@ def _free_ports(count):
 
 
 @contextmanager
-def loopback_cluster(setenv, max_array_size=1001):
-    with tempfile.TemporaryDirectory() as folder:  # Short, since a socket's path has a limit.
-        home = Path(folder)
-        home.chmod(0o755)
-        for name in ("state", "spool"):
-            (home / name).mkdir()
-        host = socket.gethostname().partition(".")[0]
-        conf = _CONF.format(host=host, home=home, ports=_free_ports(2), max_array_size=max_array_size)
-        (home / "slurm.conf").write_text(conf)
-        setenv("SLURM_CONF", str(home / "slurm.conf"))
-        say("mungekey", "-c", "-k", home / "munge.key")
-        files = [f"--{kind}-file={home}/munge.{kind}" for kind in ("key", "pid", "log", "seed")]
-        cluster = Cluster()
-        try:
-            cluster.start("munged", "--foreground", "--force", f"--socket={home}/munge.sock", *files)
-            wait_for((home / "munge.sock").exists)
-            cluster.start_controller()
-            cluster.start("slurmd", "-D")
-            wait_for(lambda: say("sinfo", "-h", "-p", "debug", "-o", "%t") == "idle")
-            yield cluster
-        finally:
-            cluster.close()
+def _site():
+    # A short folder, since a socket's path has a limit.
+    with tempfile.TemporaryDirectory() as folder, closing(Daemons(Path(folder))) as site:
+        site.home.chmod(0o755)
+        say("mungekey", "-c", "-k", site.home / "munge.key")
+        files = [f"--{kind}-file={site.home}/munge.{kind}" for kind in ("key", "pid", "log", "seed")]
+        site.start("munged", "--foreground", "--force", f"--socket={site.home}/munge.sock", *files)
+        wait_for((site.home / "munge.sock").exists)
+        yield site
+
+
+@contextmanager
+def loopback_cluster(setenv, max_array_size=1001, more=""):
+    """A cluster with no accounting. `more` is more lines for its slurm.conf."""
+    with _site() as site, closing(Cluster(site, "test", max_array_size, more)) as cluster:
+        setenv("SLURM_CONF", str(cluster.conf))
+        cluster.open()
+        yield cluster
+
+
+@contextmanager
+def accounted_clusters(setenv):
+    """The clusters `near` and `far`, with the slurmdbd that limits and --clusters need. Commands go to `near`."""
+    with _site() as site, ExitStack() as stack:
+        fields = {"home": site.home, "munge": site.home / "munge.sock", "port": _free_ports(1)[0]}
+        database, data = site.home / "sql.sock", site.home / "sql"
+        data.mkdir()
+        (site.home / "slurmdbd.conf").touch(0o600)
+        (site.home / "slurmdbd.conf").write_text(_DBD_CONF.format(**fields))
+        near, far = (Cluster(site, name, more=_ACCOUNTING.format(**fields)) for name in ("near", "far"))
+        setenv("SLURM_CONF", str(near.conf))
+        server = ("mariadbd", "--no-defaults", "--user=root", f"--datadir={data}", *_DATABASE_OPTIONS)
+        # Associations inherit their limits through stored procedures, which live in the system tables.
+        say(*server, "--bootstrap", input=f"CREATE DATABASE mysql;\nUSE mysql;\n{_SYSTEM_TABLES.read_text()}")
+        site.start(*server, f"--socket={database}")
+        wait_for(database.exists)
+        site.start("slurmdbd", "-D", MYSQL_UNIX_PORT=str(database))
+        wait_for(lambda: succeeds("sacctmgr", "list", "cluster"))
+        for cluster in (near, far):
+            stack.enter_context(closing(cluster)).open()
+        yield near, far
