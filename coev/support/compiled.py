@@ -2,10 +2,12 @@
 
 import hashlib
 import logging
+import pickle
 import platform
 import re
 import tempfile
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
@@ -14,70 +16,81 @@ from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import binding as llvm
-from numba.core import cgutils, codegen, event
+from numba.core import caching, cgutils, codegen, event
 from numba.extending import intrinsic
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _INSTALL = Path(__file__).parents[2]
+_warned: set[Path] = set()
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use, into the user's cache folder or NUMBA_CACHE_DIR.
-
-    numba checks only the kernel's own file for edits, though it bakes in the functions and constants
-    of others. Naming the cache folder after all of them keeps stale code from running.
-    """
-    chosen = numba.config.CACHE_DIR
-    folder = _cache_folder(Path(chosen) if chosen else user_cache_path("coev"))
+    """Compile on first use, into the user's cache folder or NUMBA_CACHE_DIR."""
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    if folder:
-        numba.config.CACHE_DIR = str(folder / _source_digest(function.__module__))
-        try:
-            compiled.enable_caching()
-        finally:
-            numba.config.CACHE_DIR = chosen
-        compiled._cache.save_overload = partial(_save, compiled._cache.save_overload, folder)
+    _cache_on_disk(compiled, function)
     # Left alone, numba compiles a kernel anew for every constant and integer width that it is called with.
     resolve = compiled.get_call_template
     compiled.get_call_template = lambda args, keywords: resolve(tuple(map(_widened, args)), keywords)
     return cast(Function, compiled)
 
 
-@cache
-def _cache_folder(root: Path) -> Path | None:
-    """One for each kind of processor: nodes that fill one folder at once can be handed each other's machine code."""
-    processor = (
-        platform.machine(),
-        numba.config.CPU_NAME or llvm.get_host_cpu_name(),
-        numba.config.CPU_FEATURES if numba.config.CPU_FEATURES is not None else codegen.get_host_cpu_features(),
-        numba.__version__,
-    )
-    folder = root / "kernels" / f"{processor[1]}-{hashlib.sha256(repr(processor).encode()).hexdigest()[:8]}"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+def _cache_on_disk(compiled: Any, function: Callable[..., Any]) -> None:
+    """numba checks only the kernel's own file for edits, though it bakes in the functions and constants of others.
+
+    Naming the folder after all of them keeps stale code from running.
+    """
+    chosen = numba.config.CACHE_DIR
+    root = (Path(chosen) if chosen else user_cache_path("coev")) / "kernels"
+    folder = root / _processor() / _source_digest(function.__module__)
+    try:  # Where numba cannot write to this very folder, it turns to the install's, which has none of these guards.
+        _make_writable(folder / caching._CacheLocator.get_suitable_cache_subpath(function.__code__.co_filename))
     except OSError as error:
-        _warn_uncached(folder, error.strerror)
-        return None
-    return folder
-
-
-def _save(save_overload: Callable[..., None], folder: Path, *compiled: Any) -> None:
+        return _warn_once(root, error)
+    numba.config.CACHE_DIR = str(folder)
     try:
-        save_overload(*compiled)
-    except OSError as error:  # A full disk, or a quota.
-        _warn_uncached(folder, error.strerror)
+        compiled.enable_caching()
+    finally:
+        numba.config.CACHE_DIR = chosen
+    stored = compiled._cache
+    # numba numbers a kernel's files, so two processes that compile at once can overwrite each other's code.
+    stored._cache_file._data_name = lambda number: f"{function.__name__}.{uuid.uuid4().hex}.nbc"
+    stored.load_overload = partial(_unless_unusable, stored.load_overload, root)
+    stored.save_overload = partial(_unless_unusable, stored.save_overload, root)
 
 
 @cache
-def _warn_uncached(folder: Path, cause: str) -> None:
-    logging.getLogger(__name__).warning(
-        "coev: %s cannot be written (%s), so kernels compile at every start; set NUMBA_CACHE_DIR to a folder that can",
-        folder,
-        cause,
-    )
+def _processor() -> str:
+    """A folder name for each kind of processor and release of numba, which a cluster's nodes may differ in."""
+    name = numba.config.CPU_NAME or llvm.get_host_cpu_name()
+    features = numba.config.CPU_FEATURES if numba.config.CPU_FEATURES is not None else codegen.get_host_cpu_features()
+    details = repr((platform.machine(), features, numba.__version__))
+    return f"{name}-{hashlib.sha256(details.encode()).hexdigest()[:8]}"
+
+
+@cache
+def _make_writable(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=folder).close()
+
+
+def _unless_unusable(use: Callable[..., Any], root: Path, *arguments: Any) -> Any:
+    try:
+        return use(*arguments)
+    except (OSError, EOFError, pickle.UnpicklingError) as error:  # A full disk, another user's file, or one cut short.
+        return _warn_once(root, error)
+
+
+def _warn_once(root: Path, error: Exception) -> None:
+    if root not in _warned:
+        _warned.add(root)
+        logging.getLogger(__name__).warning(
+            "coev: the cache %s cannot be used (%s), so kernels may compile at every start;"
+            " delete it, or set NUMBA_CACHE_DIR to a folder that can be written",
+            root,
+            error.strerror if isinstance(error, OSError) else "a file is damaged",
+        )
 
 
 def _widened(argument: Any) -> Any:
