@@ -6,8 +6,9 @@ from typing import Literal
 from pydantic import BaseModel
 
 from coev.support.errors import CoevError
-from coev.sweep.cluster import slurm
 from coev.sweep.cluster.ledger import Ledger, Ticket
+from coev.sweep.cluster.slurm import SlurmError
+from coev.sweep.cluster.stalls import stalls, watch_command
 from coev.sweep.frozen import PlannedRun, Sweep
 from coev.sweep.report.results import read_planned
 from coev.sweep.running.attempts import Attempts, last_line, tail
@@ -56,12 +57,17 @@ def current_tickets(sweep: Sweep) -> tuple[dict[int, Ticket], str | None]:
     if ledger.finished:
         return ledger.tickets, None
     try:
-        queue = slurm.queue(ledger.users, _QUEUE_SECONDS)
-    except slurm.SlurmError as error:
+        queue = ledger.queue(_QUEUE_SECONDS)
+    except SlurmError as error:
         return ledger.tickets, f"Jobs are shown as the watchdog last saw them: {error}"
     ledger.update(sweep, queue)
-    unwatched = not ledger.finished and not any(job.live and job.id in ledger.watchdogs for job in queue)
-    return ledger.tickets, "No watchdog is in the queue to retry what fails." if unwatched else None
+    warnings = stalls(sweep.path, ledger, queue)
+    if not ledger.finished and not ledger.live_watchdogs(queue):
+        warnings.append(
+            "No watchdog is in the queue to retry what fails and submit what waits."
+            f" Launch again, or keep `{watch_command(sweep.path)}` running."
+        )
+    return ledger.tickets, "\n".join(warnings) or None
 
 
 def status_of(run: PlannedRun, ticket: Ticket | None = None) -> RunStatus:
@@ -82,7 +88,7 @@ def share_done(run: PlannedRun, steps: int) -> float:
 
 
 def _state(run: PlannedRun, attempts: Attempts, ticket: Ticket | None) -> tuple[State, str]:
-    in_progress, history = attempts.in_progress(), attempts.read()  # Before the result, which may land meanwhile.
+    in_progress, history = attempts.in_progress(), attempts.read()  # Before the result, which may be written meanwhile.
     if run.folder.result.exists():
         try:
             return "done", str(read_planned(run).benchmark_grade)
@@ -92,8 +98,11 @@ def _state(run: PlannedRun, attempts: Attempts, ticket: Ticket | None) -> tuple[
         return "running" if in_progress or ticket.state != "queued" else "queued", ticket.note
     if in_progress:
         return "running", ""
-    if ticket and ticket.note and len(history) <= ticket.attempts:  # Else it has been tried since.
-        return "cancelled" if ticket.state == "cancelled" else "failed", ticket.note
+    if ticket and len(history) <= ticket.attempts:  # Else it has been tried since.
+        if ticket.note:
+            return "cancelled" if ticket.state == "cancelled" else "failed", ticket.note
+        if ticket.state == "due":
+            return "waiting", "for room in the queue"
     if not history:  # A process that cannot start leaves only a log.
         error_line = last_line(tail(attempts.log))
         return ("failed", error_line) if error_line else ("waiting", "")

@@ -17,7 +17,7 @@ from making import coev, forget_workdir
 from sweep_tools import wait_for
 
 from coev import evaluate
-from coev.sweep.cluster.watchdog import tend
+from coev.sweep.cluster.watchdog import poll
 
 os.chdir(sys.argv[1])
 with closing(Scripted()) as server:
@@ -34,7 +34,7 @@ with loopback_cluster(os.environ.__setitem__):
     coev("sweep run cluster.toml --out cluster --slurm")
     say("scancel", "--me")
     wait_for(lambda: not jobs())
-    tend(Path("cluster"))
+    poll(Path("cluster"))
 forget_workdir("cluster")
 for path in list(Path("cluster").rglob("*")):
     if path.is_file() and path.name not in ("sweep.json", "jobs.json"):  # The scripts hold this machine's paths.

@@ -165,8 +165,8 @@ def loopback_cluster(setenv, max_array_size=1001, more=""):
 
 
 @contextmanager
-def accounted_clusters(setenv):
-    """The clusters `near` and `far`, with the slurmdbd that limits and --clusters need. Commands go to `near`."""
+def accounted_clusters():
+    """The clusters `near` and `far`, with the slurmdbd that limits and --clusters need."""
     with _site() as site, ExitStack() as stack:
         fields = {"home": site.home, "munge": site.home / "munge.sock", "port": _free_ports(1)[0]}
         database, data = site.home / "sql.sock", site.home / "sql"
@@ -174,14 +174,13 @@ def accounted_clusters(setenv):
         (site.home / "slurmdbd.conf").touch(0o600)
         (site.home / "slurmdbd.conf").write_text(_DBD_CONF.format(**fields))
         near, far = (Cluster(site, name, more=_ACCOUNTING.format(**fields)) for name in ("near", "far"))
-        setenv("SLURM_CONF", str(near.conf))
         server = ("mariadbd", "--no-defaults", "--user=root", f"--datadir={data}", *_DATABASE_OPTIONS)
         # Associations inherit their limits through stored procedures, which live in the system tables.
         say(*server, "--bootstrap", input=f"CREATE DATABASE mysql;\nUSE mysql;\n{_SYSTEM_TABLES.read_text()}")
         site.start(*server, f"--socket={database}")
         wait_for(database.exists)
         site.start("slurmdbd", "-D", MYSQL_UNIX_PORT=str(database))
-        wait_for(lambda: succeeds("sacctmgr", "list", "cluster"))
+        wait_for(lambda: succeeds("sacctmgr", "list", "cluster", env=near.env))
         for cluster in (near, far):
             stack.enter_context(closing(cluster)).open()
         yield near, far

@@ -7,6 +7,7 @@ from coev.support.files import write_json
 from coev.support.provenance import available_cores
 from coev.sweep.cluster.ledger import Ledger, Ticket
 from coev.sweep.cluster.slurm import Job, SlurmSettings, log_shows_cancel
+from coev.sweep.cluster.stalls import stalls
 from coev.sweep.running.attempts import Attempt, Attempts
 from coev.training.result import Progress
 
@@ -56,3 +57,49 @@ def test_only_the_last_notice_in_a_log_tells_of_a_cancel():
 def test_a_job_uses_only_the_cores_that_slurm_gave_it(monkeypatch):
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
     assert available_cores() == 1
+
+
+def stalls_of(tmp_path, state, reason, tasks=(0,)):
+    ledger = Ledger(name="a", tickets={task: Ticket(state="queued", job="7", task=task) for task in tasks})
+    return stalls(tmp_path, ledger, [Job("7", str(task), state, reason, "array.sh") for task in tasks])
+
+
+@pytest.mark.parametrize(
+    ("state", "reason", "way_out"),
+    [
+        ("PENDING", "job requeued in held state", "scontrol release 7_0"),
+        ("REQUEUE_HOLD", "None", "scontrol release 7_0"),
+        ("SPECIAL_EXIT", "None", "scontrol release 7_0"),
+        ("PENDING", "JobHoldMaxRequeue", "ask for a release"),
+        ("PENDING", "PartitionTimeLimit", "another time"),
+        ("PENDING", "AssocMaxGRESPerJob", "GPU count"),
+        ("PENDING", "InvalidAccount", "account or QOS"),
+        ("PENDING", "AssocGrpCPUMinutesLimit", "used up"),
+        ("PENDING", "DependencyNeverSatisfied", "scancel 7_0"),
+    ],
+)
+def test_reason_that_never_clears_is_said_with_its_way_out(tmp_path, state, reason, way_out):
+    (line,) = stalls_of(tmp_path, state, reason)
+    assert way_out in line
+
+
+@pytest.mark.parametrize(
+    "reason",
+    [
+        "Priority",
+        "Dependency",
+        "JobArrayTaskLimit",
+        "QOSUsageThreshold",
+        "QOSMaxNodePerUserLimit",
+        "QOSMaxJobsPerUserLimit",
+        "AssocGrpCPURunMinutesLimit",
+        "ReqNodeNotAvail, Reserved for maintenance",
+    ],
+)
+def test_reason_that_clears_by_itself_is_no_stall(tmp_path, reason):
+    assert stalls_of(tmp_path, "PENDING", reason) == []
+
+
+def test_way_out_names_only_the_stalled_tasks(tmp_path):
+    (line,) = stalls_of(tmp_path, "PENDING", "JobHeldUser", tasks=(11, 0, 1, 2, 5, 9, 10))
+    assert "`scontrol release '7_[0-2]' 7_5 '7_[9-11]'`" in line

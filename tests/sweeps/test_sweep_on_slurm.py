@@ -23,7 +23,7 @@ from sweep_tools import (
 
 from coev.sweep.cluster import slurm
 from coev.sweep.cluster.ledger import Ledger
-from coev.sweep.cluster.watchdog import tend
+from coev.sweep.cluster.watchdog import poll
 from coev.sweep.frozen import Sweep
 from coev.sweep.running.attempts import Attempt, Attempts
 
@@ -170,7 +170,7 @@ def test_what_the_user_cancels_stays_cancelled_until_the_next_launch(launch, coe
     say("scancel", ledger.tickets[1].id)  # Still pending, so SLURM keeps no record of it.
     say("scancel", ledger.tickets[0].id)
     wait_for(lambda: not tasks())
-    assert tend(out).finished and not tasks()
+    assert poll(out).finished and not tasks()
     assert [run["state"] for run in statuses(coev, out).values()] == ["cancelled", "cancelled"]
 
     ledger.update(Sweep.open(out), queue=[])  # Once the controller has forgotten, the log still tells.
@@ -182,7 +182,7 @@ def test_what_the_user_cancels_stays_cancelled_until_the_next_launch(launch, coe
 def test_silent_run_is_stopped_and_tried_again(launch, out):
     first = launch("", '[slurm]\nwatchdog_partition = "closed"\nsilent_minutes = 0.001').tickets[0]
     os.kill(task_process(out, 0), signal.SIGSTOP)
-    wait_for(lambda: tend(out).tickets[0].job != first.job)
+    wait_for(lambda: poll(out).tickets[0].job != first.job)
     assert Ledger.read(out).tickets[0].failures == 1
     assert first.id not in tasks() and len(tasks()) == 1
 
@@ -191,7 +191,7 @@ def test_unreachable_controller_changes_nothing_and_a_vanished_run_is_submitted_
     before = launch("seeds = [0, 1]", CLOSED)
     cluster.stop("slurmctld")
     with pytest.raises(slurm.SlurmError, match="controller"):
-        tend(out)
+        poll(out)
     assert Ledger.read(out) == before
 
     cluster.start_controller("-c")  # It comes back having lost every job.
@@ -199,7 +199,7 @@ def test_unreachable_controller_changes_nothing_and_a_vanished_run_is_submitted_
     survivor.folder.path.mkdir()
     with survivor.lock(), ThreadPoolExecutor() as watchdogs:
         survivor.write([Attempt(started="", host="", job=before.tickets[1].id, from_steps=0)])
-        list(watchdogs.map(tend, [out] * 4))
+        list(watchdogs.map(poll, [out] * 4))
         assert tasks() == [Ledger.read(out).tickets[0].id]
     assert [ticket.failures for ticket in Ledger.read(out).tickets.values()] == [1, 0]
 
@@ -207,7 +207,7 @@ def test_unreachable_controller_changes_nothing_and_a_vanished_run_is_submitted_
 def test_array_whose_id_was_never_heard_is_found_and_not_submitted_again(launch, out, monkeypatch):
     launch("", CLOSED)
     say("scancel", "--me")
-    with Ledger.held(out) as ledger:
+    with Ledger.locked(out) as ledger:
         ledger.tickets[0].state = "due"
     real_submit = slurm.submit
 
@@ -216,11 +216,11 @@ def test_array_whose_id_was_never_heard_is_found_and_not_submitted_again(launch,
         raise slurm.SlurmError("Socket timed out on send/recv operation")
 
     monkeypatch.setattr(slurm, "submit", submit_and_lose_the_answer)
-    assert tend(out).tickets[0].job is None
-    assert [tend(out).tickets[0].id] == tasks()
+    assert poll(out).tickets[0].job is None
+    assert [poll(out).tickets[0].id] == tasks()
 
 
-def test_watchdog_is_relieved_when_it_dies_but_not_when_it_is_cancelled(launch, coev, out):
+def test_watchdog_is_replaced_when_it_dies_but_not_when_it_is_cancelled(launch, coev, out):
     (first,) = launch("", f'{CLOSED}watchdog_partition = "debug"\npoll_seconds = 1').watchdogs
     wait_for(lambda: len(Ledger.read(out).watchdogs) == 2)
     os.kill(process_with("watch", out), signal.SIGKILL)

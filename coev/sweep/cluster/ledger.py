@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import time
 import uuid
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from pydantic import BaseModel
 
 from coev.support.files import write_json
 from coev.support.stored import read_stored
+from coev.sweep.cluster import slurm
 from coev.sweep.cluster.slurm import Job, SlurmSettings, log_shows_cancel
 from coev.sweep.frozen import PlannedRun, Sweep
 from coev.sweep.running.attempts import Attempt, Attempts, last_line, tail
@@ -36,7 +38,9 @@ class Ticket(BaseModel):
     """How many the run had made when this was last brought up to date."""
     note: str = ""
     pulse: float = 0
+    """When the run last wrote a file, by the file server's clock."""
     pulse_seen: float = 0
+    """When that was noticed, by the watchdog's clock."""
 
     @property
     def id(self) -> str:
@@ -52,6 +56,12 @@ class Ledger(BaseModel):
     name: str
     """Of every job that coev submits for the sweep."""
     settings: SlurmSettings = SlurmSettings()
+    cluster: str | None = None
+    """Where all its jobs are."""
+    cluster_named: bool = False
+    """Whether that was chosen with --clusters, and so may not be the login node's own."""
+    queue_full: bool = False
+    """Whether runs are waiting for room under the site's limit on submitted jobs."""
     tickets: dict[int, Ticket] = {}
     """By the run's index."""
     watchdogs: list[str] = []
@@ -63,12 +73,16 @@ class Ledger(BaseModel):
     @classmethod
     def read(cls, sweep: Path) -> Self:
         if (file := sweep / JOBS_FOLDER / "jobs.json").exists():
-            return read_stored(file, cls)
+            ledger = read_stored(file, cls)
+            if "cluster" not in ledger.model_fields_set:  # Earlier releases did not record it.
+                ledger.cluster = slurm.sole_cluster(ledger.settings.options)
+                ledger.cluster_named = bool(ledger.cluster)
+            return ledger
         return cls(name=f"coev-{re.sub(r'[^A-Za-z0-9]+', '-', sweep.name)[:30]}-{uuid.uuid4().hex[:4]}")
 
     @classmethod
     @contextmanager
-    def held(cls, sweep: Path) -> Iterator[Self]:
+    def locked(cls, sweep: Path) -> Iterator[Self]:
         """The ledger, for this process alone. It is saved at the end, whatever happens."""
         (sweep / JOBS_FOLDER).mkdir(exist_ok=True)
         with FileLock(sweep / JOBS_FOLDER / ".lock"):
@@ -85,6 +99,16 @@ class Ledger(BaseModel):
     @property
     def finished(self) -> bool:
         return not any(ticket.in_queue or ticket.state == "due" for ticket in self.tickets.values())
+
+    def queue(self, timeout: float = 120) -> list[Job]:
+        return slurm.queue(self.users, self.cluster, timeout)
+
+    def live_watchdogs(self, queue: list[Job]) -> list[Job]:
+        return [job for job in queue if job.live and job.id in self.watchdogs]
+
+    def command(self, program: str, *words: str) -> str:
+        """A SLURM command for a person to run on the login node."""
+        return shlex.join([program, *([f"--clusters={self.cluster}"] if self.cluster_named else []), *words])
 
     def update(self, sweep: Sweep, queue: list[Job]) -> None:
         """Bring the tickets up to date. Read `queue` first, so that a job that ends meanwhile has left its result."""
@@ -109,7 +133,7 @@ class Ledger(BaseModel):
             elif attempts.in_progress():
                 continue  # The queue has lost a process that is still training. Never start a second one.
             elif ticket.job is None:
-                # sbatch refused. While our other tasks fill the queue, that may only be the site's quota.
+                # sbatch refused. While our other tasks are queued, that may only be a quota in the site's own words.
                 self._retry(ticket, ticket.note or "sbatch did not submit it", free=busy)
             else:
                 self._settle(ticket, job, ticket.job in arrays, attempts, sweep.path)
@@ -162,8 +186,8 @@ def _changed_at(path: Path) -> float:
 def _cause(ticket: Ticket, job: Job | None, last: Attempt | None, log: Path) -> str:
     if last and last.outcome == "failed":
         return last.cause
-    fate = f"job {ticket.id} ended as {job.state}" if job else f"job {ticket.id} vanished from the queue"
+    ending = f"job {ticket.id} ended as {job.state}" if job else f"job {ticket.id} vanished from the queue"
     detail = (last.cause if last else "") or last_line(tail(log)) or ("its process was killed" if last else "")
     if not detail and job and job.reason != "None":
         detail = job.reason
-    return f"{fate}: {detail}" if detail else fate
+    return f"{ending}: {detail}" if detail else ending

@@ -4,6 +4,7 @@ import datetime
 import os
 import re
 import subprocess
+from bisect import bisect_left
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -24,13 +25,21 @@ _ENDED = {
     "TIMEOUT",
 }
 # A job's own SLURM_ variables would leak into the jobs that it submits, and SQUEUE_ ones would hide jobs.
-_NOT_INHERITED = re.compile(r"SQUEUE_|SCANCEL_|SLURM_(?!CONF|JWT|CLUSTERS)")
+# SLURM_CLUSTERS is passed on as a flag, and only to the commands that it should reach.
+_NOT_INHERITED = re.compile(r"SQUEUE_|SCANCEL_|SLURM_(?!CONF|JWT)")
+_CLUSTER_VARIABLES = ("SLURM_CLUSTERS", "SBATCH_CLUSTERS")  # In sbatch's order of precedence.
+# MaxSubmitJobs and GrpSubmitJobs of an association or a QOS, and then the controller's MaxJobCount.
+_QUEUE_FULL = re.compile(r"(Max|Grp)SubmitJob|MaxJobCount|Resource temporarily unavailable")
 # The last such line in a job's log gives a reason, as in "DUE TO TIME LIMIT", unless a person cancelled it.
 _CANCEL_NOTICE = re.compile(r"\*\*\* JOB .* CANCELLED AT \S+ (.*)\*\*\*")
 
 
 class SlurmError(CoevError):
     """A command was refused or got no answer. It may still have taken effect."""
+
+
+class QueueFullError(SlurmError):
+    """Nothing was submitted, because the site's limit on submitted jobs leaves no room."""
 
 
 def _time_limit(value: Any) -> str:
@@ -75,50 +84,94 @@ class Job(NamedTuple):
     script: str  # The file's name.
 
     @property
+    def name(self) -> str:
+        """As SLURM's commands take it."""
+        return f"{self.id}_{self.task}" if self.task.isdigit() else self.id
+
+    @property
     def live(self) -> bool:
         return self.state not in _ENDED
 
 
-def queue(users: list[int], patience: float = 120) -> list[Job]:
+def named_clusters(options: tuple[str, ...]) -> list[str]:
+    """The clusters among which sbatch would choose, given these options and the environment."""
+    flags = [found[1] for option in reversed(options) if (found := re.fullmatch(r"(?:-M|--clusters?=)(.+)", option))]
+    names = next(filter(None, [*flags, *map(os.environ.get, _CLUSTER_VARIABLES)]), "")
+    return names.lower().replace(",", " ").split()
+
+
+def sole_cluster(options: tuple[str, ...]) -> str | None:
+    """The named cluster, if sbatch has no choice."""
+    names = named_clusters(options)
+    return names[0] if len(names) == 1 and names != ["all"] else None
+
+
+def local_cluster(timeout: float = 120) -> str:
+    config = _call("scontrol", "show", "config", timeout=timeout)
+    return "".join(re.findall(r"^ClusterName\s*= (\S+)", config, re.MULTILINE))
+
+
+def queue(users: list[int], cluster: str | None = None, timeout: float = 120) -> list[Job]:
     """The jobs of `users`, those that ended lately included. It answers in full, or raises."""
-    owners = f"--user={','.join(map(str, users))}"
-    lines = _call("squeue", owners, "-ahr", "--states=all", "--format=%F|%K|%T|%r|%o", patience=patience)
+    which = (*_flag_for(cluster, timeout), f"--user={','.join(map(str, users))}")
+    lines = _call("squeue", *which, "-ahr", "--states=all", "--format=%F|%K|%T|%r|%o", timeout=timeout)
     rows = [line.split("|", 4) for line in lines.splitlines()]
     return [Job(row[0], row[1], row[2], row[3], Path(row[4].strip()).name) for row in rows if len(row) == 5]
 
 
-def submit(script: Path, options: dict[str, Any], extra: tuple[str, ...]) -> str:
-    """The id of the new job. An option whose value is None is left to the site."""
-    flags = [f"--{name}={value}" for name, value in options.items() if value is not None]
-    fixed = ["--parsable", "--export=ALL", "--requeue", "--open-mode=append", "--nodes=1", "--ntasks=1"]
-    answer = _call("sbatch", *fixed, *extra, *flags, str(script))
-    accepted = re.search(r"^(\d+)(;.*)?$", answer, re.MULTILINE)
+def submit(script: Path, options: dict[str, Any], extra: tuple[str, ...], cluster: str | None) -> tuple[str, str]:
+    """The new job's id and cluster. With no `cluster`, sbatch chooses. An option that is None is left to the site."""
+    cluster_if_unsaid = cluster or local_cluster()  # Asked first, so that a failure cannot lose the job's id.
+    answer = _call(*_sbatch(options, extra, cluster), str(script))
+    accepted = re.search(r"^(\d+)(?:;(\S+))?$", answer, re.MULTILINE)
     if not accepted:
         raise SlurmError(f"sbatch gave no job id: {answer.strip()!r}")
-    return accepted[1]
+    return accepted[1], accepted[2] or cluster_if_unsaid
 
 
-def cancel(*jobs: str) -> None:
+def room(most: int, options: dict[str, Any], extra: tuple[str, ...], cluster: str | None) -> int:
+    """How many such jobs, up to `most`, the site would accept now.
+
+    It is found by test submissions, since a real one that meets MaxJobCount sleeps and retries for two minutes.
+    """
+    sbatch = _sbatch(options, extra, cluster)
+
+    def too_many(count: int) -> bool:
+        try:
+            _call(*sbatch, "--test-only", *([f"--array=0-{count - 1}"] if count > 1 else []), "--wrap=true")
+        except SlurmError as error:  # A test also fails for a job that could not start now, which may still queue.
+            return isinstance(error, QueueFullError)
+        return False
+
+    if not too_many(most):
+        return most
+    return 0 if most == 1 or too_many(1) else bisect_left(range(most), True, lo=2, key=too_many) - 1
+
+
+def cancel(cluster: str | None, *jobs: str) -> None:
     if jobs:
-        _call("scancel", *jobs)
+        _call("scancel", *_flag_for(cluster), *jobs)
 
 
 def requeue(job: str) -> None:
+    """Of the cluster that this node belongs to."""
     _call("scontrol", "requeue", job)
 
 
-def max_array_size() -> int:
+def max_array_size(cluster: str | None = None) -> int:
     """The most tasks that the site allows in one array."""
-    limits = re.findall(r"(?:^MaxArraySize\s*= |max_array_tasks=)(\d+)", _call("scontrol", "show", "config"), re.M)
+    config = _call("scontrol", *_flag_for(cluster), "show", "config")
+    limits = re.findall(r"(?:^MaxArraySize\s*= |max_array_tasks=)(\d+)", config, re.MULTILINE)
     if not (size := min(map(int, limits), default=0)):
         raise SlurmError("this cluster does not allow job arrays: its MaxArraySize is 0")
     return size
 
 
-def settings_of(job: str) -> dict[str, str]:
+def settings_of(job: str, cluster: str) -> dict[str, str]:
     """The partition, account, time and memory that a job asked for."""
     words = (
         "squeue",
+        *_flag_for(cluster),
         "-ah",
         "--states=all",
         f"--jobs={job}",
@@ -136,16 +189,30 @@ def log_shows_cancel(log: str) -> bool:
     return bool(reasons) and (not reasons[-1] or "SIGNAL" in reasons[-1])
 
 
-def _call(*command: str, patience: float = 120) -> str:
+def _flag_for(cluster: str | None, timeout: float = 120) -> list[str]:
+    """The local cluster is not named, since --clusters needs slurmdbd, which many sites lack."""
+    return [f"--clusters={cluster}"] if cluster and cluster != local_cluster(timeout) else []
+
+
+def _sbatch(options: dict[str, Any], extra: tuple[str, ...], cluster: str | None) -> list[str]:
+    fixed = ["--parsable", "--export=ALL", "--requeue", "--open-mode=append", "--nodes=1", "--ntasks=1"]
+    flags = [f"--{name}={value}" for name, value in options.items() if value is not None]
+    named = ",".join(named_clusters(extra))
+    where = [f"--clusters={cluster or named}"] if named else _flag_for(cluster)  # The last such flag counts.
+    return ["sbatch", *fixed, *extra, *flags, *where]
+
+
+def _call(*command: str, timeout: float = 120) -> str:
     environment = {name: value for name, value in os.environ.items() if not _NOT_INHERITED.match(name)}
     try:
         done = subprocess.run(
-            command, capture_output=True, text=True, errors="replace", env=environment, timeout=patience
+            command, capture_output=True, text=True, errors="replace", env=environment, timeout=timeout
         )
     except FileNotFoundError:
         raise SlurmError(f"{command[0]} is not on PATH; SLURM sweeps start from a cluster's login node") from None
     except subprocess.TimeoutExpired:
-        raise SlurmError(f"{command[0]} gave no answer in {patience:.0f} s") from None
+        raise SlurmError(f"{command[0]} gave no answer in {timeout:.0f} s") from None
     if done.returncode:
-        raise SlurmError("; ".join(done.stderr.strip().splitlines()) or f"{command[0]} failed")
+        kind = QueueFullError if command[0] == "sbatch" and _QUEUE_FULL.search(done.stderr) else SlurmError
+        raise kind("; ".join(done.stderr.strip().splitlines()) or f"{command[0]} failed")
     return done.stdout
