@@ -20,11 +20,15 @@ here=$(dirname "$0")
     [[ -s $REGISTRY/token ]] || od -An -N24 -tx1 /dev/urandom | tr -d ' \n' >"$REGISTRY/token"
 )
 
+# With --clusters, sbatch answers "ID;CLUSTER", and the id alone would be another job's.
+cancel_command() { echo "scancel ${1/;/ --clusters=}"; }
+
 # The workers go first, since theirs are the options that sbatch may refuse.
 workers=$(sbatch --parsable --array="1-$3" "${@:4}" "$here/llm_worker.slurm")
-workers=${workers%%;*}
 master=$(sbatch --parsable "$here/llm_master.slurm") || {
-    scancel "$workers"
+    $(cancel_command "$workers")
     exit 1
 }
-echo "The master is job ${master%%;*} and the workers are job $workers. Stop them with: scancel ${master%%;*} $workers"
+stop="scancel $master $workers"
+[[ $stop != *";"* ]] || stop="$(cancel_command "$master"); $(cancel_command "$workers")"
+echo "The master is job ${master%%;*} and the workers are job ${workers%%;*}. Stop them with: $stop"

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+from pathlib import Path
 
 import pytest
 from loopback_slurm import ACCOUNTING_PROGRAMS, PROGRAMS, accounted_clusters, jobs, loopback_cluster, sacctmgr, say
@@ -256,6 +257,14 @@ def test_sweep_moves_to_another_cluster_only_when_it_has_no_jobs(far, launch, ou
     follow_advice(refusal, "scancel")
     launch(1, f'{CLOSED}options = ["-Mfar"]')
     assert len(tasks(env=far.env)) == 1 and jobs() == []
+
+
+def test_llm_jobs_are_stopped_on_their_own_clusters(far, out, monkeypatch):
+    monkeypatch.setenv("SBATCH_PARTITION", "closed")
+    said = say(Path(__file__).parents[2] / "slurm/llm_launch.sh", out, "model", 2, "--clusters=far", "--mem=1G")
+    assert (len(jobs()), len(jobs(env=far.env))) == (1, 2)
+    say("bash", "-c", said.rpartition("with:")[2])
+    assert jobs() == jobs(env=far.env) == []
 
 
 def test_ledger_that_names_no_cluster_takes_it_from_its_options(far, launch, out):

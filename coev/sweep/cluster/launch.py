@@ -89,7 +89,7 @@ def adopt(path: Path, grid_file: Path, changes: dict[str, Any], array: str) -> S
             if not tasks:
                 raise CoevError(f"job {array} is not one of your job arrays")
             _catch_up(sweep, ledger, [cluster])
-            ledger.cluster = cluster
+            ledger.cluster, ledger.cluster_named = cluster, slurm.can_name_clusters()  # sbatch's flags are not known.
             ledger.settings = SlurmSettings.parse(grid.slurm.model_dump() | slurm.settings_of(array, cluster))
             for task in tasks:
                 if task < len(sweep.runs) and not ledger.tickets.get(task, Ticket()).in_queue:

@@ -59,7 +59,7 @@ class Ledger(BaseModel):
     cluster: str | None = None
     """Where all its jobs are."""
     cluster_named: bool = False
-    """Whether that was chosen with --clusters, and so may not be the login node's own."""
+    """Whether that may have been chosen with --clusters, and so differ from the login node's own."""
     queue_full: bool = False
     """Whether runs are waiting for room under the site's limit on submitted jobs."""
     tickets: dict[int, Ticket] = {}

@@ -111,6 +111,11 @@ def local_cluster(timeout: float = 120) -> str:
     return "".join(re.findall(r"^ClusterName\s*= (\S+)", config, re.MULTILINE))
 
 
+def can_name_clusters() -> bool:
+    """Whether the site has slurmdbd, which --clusters needs."""
+    return "accounting_storage/slurmdbd" in _call("scontrol", "show", "config")
+
+
 def queue(users: list[int], cluster: str | None = None, timeout: float = 120) -> list[Job]:
     """The jobs of `users`, those that ended lately included. It answers in full, or raises."""
     which = (*_flag_for(cluster, timeout), f"--user={','.join(map(str, users))}")
