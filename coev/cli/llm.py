@@ -24,7 +24,7 @@ def _number(help_text: str, metavar: str = "N") -> Any:
 
 
 def _prepare_server(name: str, flags: dict[str, Any]) -> dict[str, Any]:
-    for module in ("aiohttp", "fastapi", "httpx", "uvicorn"):
+    for module in ("aiohttp", "fastapi", "httpx", "jsonschema", "uvicorn"):
         require(module, f"coev llm {name}")
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("coev").setLevel(logging.INFO)

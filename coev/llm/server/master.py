@@ -35,10 +35,10 @@ def run_master(options: MasterOptions) -> None:
     _make_sure_of_no_other(registry)
     with until_signalled(), listening(options, token) as (listener, url):
         make_folder(registry)
-        fleet = WorkerPool(partial(find_workers, registry), token, options.queue)
+        pool = WorkerPool(partial(find_workers, registry), token, options.queue)
         cache = open_cache(options.cache, options.cache_size, default=registry / "cache")
-        relay = Router(fleet, cache, options.timeout, options.worker_timeout)
-        with serving(make_gateway(relay, token, options.max_body), listener):
+        router = Router(pool, cache, options.timeout, options.worker_timeout)
+        with serving(make_gateway(router, token, options.max_body), listener):
             _log.info("The master of %s listens at %s", registry, url)
             stay_registered(registry / MASTER_FILE, MasterEntry(url=url))
 

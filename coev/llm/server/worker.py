@@ -61,7 +61,7 @@ def run_worker(options: WorkerOptions) -> None:
             started = time.monotonic()
             with ollama_server(store, {f"OLLAMA_{name}": str(value) for name, value in variables.items()}) as ollama:
                 ollama.warm(options.model, threads)
-                gateway = make_gateway(_relay_to(entry, ollama.url), token, _MOST_BYTES, threads)
+                gateway = make_gateway(_router_to(entry, ollama.url), token, _MOST_BYTES, threads)
                 with serving(gateway, listener.dup()):
                     _log.info("%s is warm after %.1f s, at %s", options.model, time.monotonic() - started, url)
                     stay_registered(worker_file(options.registry, url), entry, ollama.is_well)
@@ -70,6 +70,6 @@ def run_worker(options: WorkerOptions) -> None:
         raise CoevError(f"Ollama stopped {crashes} times in a row; its log is above")
 
 
-def _relay_to(entry: WorkerEntry, url: str) -> Router:
+def _router_to(entry: WorkerEntry, url: str) -> Router:
     ollama = entry.model_copy(update={"url": url})
     return Router(WorkerPool(lambda: ([ollama], {}), None, _QUEUE), None, _TIMEOUT, _TIMEOUT)

@@ -10,25 +10,28 @@ from dataclasses import dataclass
 from typing import Any
 
 import aiohttp
+from pydantic_core import from_json
 
 from coev.llm.server.registry import WorkerEntry, bearer, full_name
 
 Discovery = Callable[[], tuple[list[WorkerEntry], dict[str, str]]]
 
-_LOOK_SECONDS = 1.0
+RETRY_AFTER = "1"  # Seconds.
+_REFRESH_SECONDS = 1.0
 _CHECK_SECONDS = 2.0
 _CHECK_TIMEOUT = 4.0
-_BENCH_SECONDS = 30.0
+_COOLDOWN_SECONDS = 30.0
 
 _log = logging.getLogger(__name__)
 
 
-class Refusal(Exception):
-    """An error for the caller, with its HTTP status."""
+class ApiError(Exception):
+    """An error for the caller, with its HTTP status and, if it is worth asking again, the header Retry-After."""
 
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: str, retry_after: str | None = None) -> None:
         super().__init__(message)
         self.status = status
+        self.retry_after = retry_after
 
 
 class Worker:
@@ -45,15 +48,15 @@ class Worker:
         self.listing: dict[str, Any] = {}  # Its model, as /api/tags shows it.
         self.busy = self.answered = self.failed = 0
         self.listed = True  # In the registry. One that has left finishes what it has.
-        self.benched_until = 0.0
-        self.last_given = 0.0
+        self.cooldown_until = 0.0
+        self.last_assigned = 0.0
         self.timers: set[asyncio.Timeout] = set()  # Of the requests that it holds.
 
-    def bench(self) -> None:
+    def cool_down(self) -> None:
         """It passes health checks but fails requests, so for a while it is the last resort."""
-        self.benched_until = time.monotonic() + _BENCH_SECONDS
+        self.cooldown_until = time.monotonic() + _COOLDOWN_SECONDS
 
-    def note(self, fault: str | None) -> None:
+    def set_fault(self, fault: str | None) -> None:
         if fault != self.fault:
             _log.info("%s: %s", self.url, fault or f"serves {self.model}")
         self.fault = fault
@@ -62,21 +65,21 @@ class Worker:
         try:
             async with asyncio.timeout(_CHECK_TIMEOUT), self.web.get("/api/tags", allow_redirects=False) as response:
                 if response.status != 200:
-                    return self.note(f"answered {response.status} to a health check")
-                models = (await response.json(content_type=None))["models"]
+                    return self.set_fault(f"answered {response.status} to a health check")
+                models = from_json(await response.read(), allow_inf_nan=False)["models"]
             listings = [model for model in models if full_name(model["name"]) == self.model]
         except TimeoutError:
             if self.fault:  # Twice now. Its requests need not wait out their time.
                 for timer in self.timers:
                     if not timer.expired():
                         timer.reschedule(0)
-            return self.note("does not answer health checks")
+            return self.set_fault("does not answer health checks")
         except aiohttp.ClientError:
-            return self.note("cannot be reached")
+            return self.set_fault("cannot be reached")
         except (ValueError, LookupError, TypeError, AttributeError):
-            return self.note("does not answer as Ollama does")
+            return self.set_fault("does not answer as Ollama does")
         self.listing = listings[0] if listings else self.listing
-        return self.note(None if listings else f"does not have {self.model}")
+        return self.set_fault(None if listings else f"does not have {self.model}")
 
 
 @dataclass(eq=False)
@@ -105,15 +108,15 @@ class WorkerPool:
             tasks.add(task := asyncio.create_task(work))
             task.add_done_callback(tasks.discard)
 
-        async def follow() -> None:
+        async def watch_registry() -> None:
             while True:
-                await asyncio.sleep(_LOOK_SECONDS)
-                for worker in await self._look():
-                    start(self._tend(worker))
+                await asyncio.sleep(_REFRESH_SECONDS)
+                for worker in await self._refresh():
+                    start(self._monitor(worker))
 
-        first = await self._look()
+        first = await self._refresh()
         await asyncio.gather(*map(self._check, first))
-        for work in (follow(), *map(self._tend, first)):
+        for work in (watch_registry(), *map(self._monitor, first)):
             start(work)
         try:
             yield
@@ -125,10 +128,10 @@ class WorkerPool:
     def healthy(self) -> list[Worker]:
         return [worker for worker in self.workers.values() if not worker.fault]
 
-    def able(self, model: str, avoid: set[Worker]) -> list[Worker]:
-        able = [worker for worker in self.healthy() if worker.model == model and worker not in avoid]
+    def eligible(self, model: str, avoid: set[Worker]) -> list[Worker]:
+        eligible = [worker for worker in self.healthy() if worker.model == model and worker not in avoid]
         now = time.monotonic()
-        return [worker for worker in able if worker.benched_until < now] or able
+        return [worker for worker in eligible if worker.cooldown_until < now] or eligible
 
     @asynccontextmanager
     async def slot(self, model: str, avoid: set[Worker]) -> AsyncIterator[Worker]:
@@ -137,7 +140,8 @@ class WorkerPool:
         (self.queue.appendleft if avoid else self.queue.append)(waiter)
         try:
             if not self._serve(waiter) and len(self.queue) > self._queue_limit and not avoid:
-                raise Refusal(503, f"server busy: the queue of {self._queue_limit} requests is full; try again later")
+                full = f"server busy: the queue of {self._queue_limit} requests is full; try again later"
+                raise ApiError(503, full, RETRY_AFTER)
             yield await waiter.granted
         finally:
             if waiter in self.queue:
@@ -147,18 +151,18 @@ class WorkerPool:
                 self._serve_queue()
 
     def _serve(self, waiter: _Waiter) -> bool:
-        """Give it a worker or a refusal, unless it must go on waiting."""
-        able = self.able(waiter.model, waiter.avoid)
-        free = [worker for worker in able if worker.busy < worker.slots]
-        if waiter.granted.cancelled() or (able and not free):
+        """Give it a worker or an error, unless it must go on waiting."""
+        eligible = self.eligible(waiter.model, waiter.avoid)
+        free = [worker for worker in eligible if worker.busy < worker.slots]
+        if waiter.granted.cancelled() or (eligible and not free):
             return False
         self.queue.remove(waiter)
-        if not able:
-            waiter.granted.set_exception(self._nobody_for(waiter.model))
+        if not eligible:
+            waiter.granted.set_exception(self._no_worker_error(waiter.model))
             return True
-        worker = min(free, key=lambda worker: (worker.busy / worker.slots, worker.last_given))
+        worker = min(free, key=lambda worker: (worker.busy / worker.slots, worker.last_assigned))
         worker.busy += 1
-        worker.last_given = time.monotonic()
+        worker.last_assigned = time.monotonic()
         waiter.granted.set_result(worker)
         return True
 
@@ -170,14 +174,14 @@ class WorkerPool:
             if not waiter.avoid and not waiter.granted.cancelled():
                 full.add(waiter.model)
 
-    def _nobody_for(self, model: str) -> Refusal:
+    def _no_worker_error(self, model: str) -> ApiError:
         faults = [f"{worker.url} {worker.fault}" for worker in self.workers.values() if worker.model == model]
         if (served := sorted({worker.model for worker in self.healthy()})) and not faults and model not in self.weights:
-            return Refusal(404, f"model '{model}' not found; the workers serve {', '.join(served)}")
+            return ApiError(404, f"model '{model}' not found; the workers serve {', '.join(served)}")
         faults += [f"{name} is ignored ({fault})" for name, fault in self.ignored.items()]
-        return Refusal(503, f"no worker can serve '{model}': {'; '.join(faults[:5]) or 'none is registered'}")
+        return ApiError(503, f"no worker can serve '{model}': {'; '.join(faults[:5]) or 'none is registered'}")
 
-    async def _look(self) -> list[Worker]:
+    async def _refresh(self) -> list[Worker]:
         """Gives the workers that are new."""
         try:
             entries, ignored = await asyncio.to_thread(self._discover)
@@ -202,7 +206,7 @@ class WorkerPool:
             self.weights[worker.model] = sorted({str(peer.listing.get("digest")) for peer in (worker, *peers)})
         self._serve_queue()
 
-    async def _tend(self, worker: Worker) -> None:
+    async def _monitor(self, worker: Worker) -> None:
         try:
             while worker.listed or worker.busy:
                 await self._check(worker)
