@@ -21,7 +21,7 @@ class LlmOptions(Settings):
     registry: UserPath | None = None
     """The folder in which a master gives its address."""
     wait: NonNegative = 0.0
-    """Seconds to wait for a server that has the model, at the start and after losing it."""
+    """Seconds to wait for a server that has the model, at the start and after losing it, or for one that is busy."""
 
     template: UserPath | None = None
     describe: str | None = None

@@ -34,18 +34,25 @@ def as_llm(agent: Agent) -> "LlmAgent":
     return cast("LlmAgent", agent)
 
 
+def identities(agent: Agent) -> list[dict[str, Any]]:
+    """A model's identity, and then any under which an earlier release stored its work."""
+    llm = as_llm(agent)
+    return llm.requester.with_former(llm.identity())
+
+
 def collect(game: Game, llm: Agent, opponent: Agent, settings: CollectionSettings, out: Path) -> Iterator[Dataset]:
     """The dataset in `out`, as found and after each save. Unsaved games are played again from the cache."""
-    plan = {
-        "model": as_llm(llm).identity(),
-        "opponent": as_llm(opponent).identity() if opponent.usage() else opponent.name,
-        "rules": game.describe_rules(),
-        "seed": settings.seed,
+    accepted: dict[str, list[Any]] = {
+        "model": identities(llm),
+        "opponent": identities(opponent) if opponent.usage() else [opponent.name],
+        "rules": [game.describe_rules()],
+        "seed": [settings.seed],
     }
+    plan = {name: values[0] for name, values in accepted.items()}
     make_folder(out.parent)
     try:
         with FileLock(out.with_name(f".{out.name}.lock"), timeout=0):
-            dataset = _begun(out, game, plan) if out.exists() else None
+            dataset = _begun(out, game, accepted) if out.exists() else None
             if dataset:
                 yield dataset
             while (done := dataset.source["games"] if dataset else 0) < settings.games:
@@ -64,9 +71,9 @@ def collect(game: Game, llm: Agent, opponent: Agent, settings: CollectionSetting
         raise CoevError(f"{out}: cannot be written ({error.strerror})") from None
 
 
-def _begun(path: Path, game: Game, plan: dict[str, Any]) -> Dataset:
+def _begun(path: Path, game: Game, accepted: dict[str, list[Any]]) -> Dataset:
     dataset = load_dataset(path, game)
-    for name, wanted in plan.items():
-        if (found := dataset.source.get("collection", {}).get(name)) != wanted:
+    for name, values in accepted.items():
+        if (found := dataset.source.get("collection", {}).get(name)) not in values:
             raise CoevError(f"{path} was collected with another {name} ({found}); choose another file, or delete it")
     return dataset

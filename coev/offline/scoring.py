@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,13 +11,13 @@ from coev.games.words import legal_actions
 from coev.llm.cache import digest
 from coev.llm.prompts.narrators import TEMPLATES
 from coev.llm.prompts.questions import Question
-from coev.offline.collection import as_llm
+from coev.offline.collection import as_llm, identities
 from coev.offline.dataset import Dataset
 from coev.offline.embeddings import PAIRS_FORMAT
 from coev.offline.settings import RecordedGames
 from coev.support.arrays import Ints
 from coev.support.errors import CoevError
-from coev.support.files import append_line, read_text
+from coev.support.files import append_line, read_text, write_atomically
 from coev.support.settings import Seed, Settings, UserPath
 from coev.support.templates import Template
 
@@ -36,8 +37,9 @@ def score_pairs(agent: Agent, dataset: Dataset, settings: ScoringSettings, out: 
         raise CoevError(f"{out}: `coev embed` knows pairs by the ending .jsonl")
     llm, template = as_llm(agent), Template(settings.template or TEMPLATES / "pair.txt")
     options = llm.options
-    plan = digest(llm.identity(), template.source, settings.seed, dataset.columns["action"].tolist())[:16]
-    done = _numbers_in(out, plan) if out.exists() else set()
+    actions = dataset.columns["action"].tolist()
+    plan, *former = (digest(model, template.source, settings.seed, actions)[:16] for model in identities(llm))
+    done = _resume(out, plan, former) if out.exists() else set()
     append_line(out, None)
 
     def question(rows: Ints) -> Question:
@@ -56,7 +58,7 @@ def score_pairs(agent: Agent, dataset: Dataset, settings: ScoringSettings, out: 
                 a, b = dataset.view(rows).observation().tolist()
                 label = {"score": int(answer.choice) / _TOP_SCORE, "labelled_by_model": options.model}
                 line = {"format": PAIRS_FORMAT, "number": number, "plan": plan, **label, "a": a, "b": b}
-                append_line(out, json.dumps(line, separators=(",", ":")))
+                append_line(out, _compact(line))
                 done.add(number)
     return len(done), len(set(wanted) - done)
 
@@ -69,15 +71,25 @@ def _pair(dataset: Dataset, seed: int, number: int) -> Ints:
     return np.array([first, start + (first - start + random.integers(1, max(2, end - start))) % (end - start)])
 
 
-def _numbers_in(path: Path, plan: str) -> set[int]:
-    numbers = set()
+def _compact(pair: dict[str, Any]) -> str:
+    return json.dumps(pair, separators=(",", ":"))
+
+
+def _resume(path: Path, plan: str, former: list[str]) -> set[int]:
+    """The numbers of the pairs in `path`. Pairs under a `former` name of the plan are given its present one."""
+    pairs = []
     for place, line in enumerate(read_text(path).split("\n"), start=1):
         if line.strip():
             try:
                 pair = json.loads(line)
             except ValueError:
                 raise CoevError(f"{path}, line {place}: damaged; delete the line, and it is scored again") from None
-            if not isinstance(pair, dict) or pair.get("plan") != plan:
+            if not isinstance(pair, dict) or pair.get("plan") not in (plan, *former):
                 raise CoevError(f"{path} holds pairs of another model, dataset, template or seed; choose another file")
-            numbers.add(pair["number"])
-    return numbers
+            pairs.append(pair)
+    if any(pair["plan"] != plan for pair in pairs):
+        try:
+            write_atomically(path, "".join(f"{_compact(pair | {'plan': plan})}\n" for pair in pairs))
+        except OSError as error:
+            raise CoevError(f"{path}: cannot be written ({error.strerror})") from None
+    return {pair["number"] for pair in pairs}

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import httpx
 import numpy as np
@@ -80,15 +81,27 @@ def first_choice(request):
     return said(json.dumps({"reasoning": f"I like {field['enum'][0]}.", name: field["enum"][0]}))
 
 
+def completion(content, ending="stop"):
+    """As an OpenAI-style server replies."""
+    return {"choices": [{"index": 0, "finish_reason": ending, "message": {"role": "assistant", "content": content}}]}
+
+
+class Http(NamedTuple):
+    status: int
+    body: Any = b'{"error": "server busy"}'  # Bytes go as they are.
+    headers: dict | None = None
+
+
 class Scripted(ThreadingHTTPServer):
-    """`answer` gives a reply, a list of streamed parts, or an HTTP status. Nothing is answered while `gate` is shut."""
+    """`answer` gives a reply, streamed parts, a status or an `Http`. Nothing is answered while `gate` is shut."""
 
     request_queue_size = 128
 
-    def __init__(self, answer=first_choice, model=MODEL, shut=False):
+    def __init__(self, answer=first_choice, model=MODEL, shut=False, listed=None):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.answer, self.model, self.digest = answer, model, "abc"
+        self.listed = listed  # An OpenAI-style server's models, or the `Http` that it gives in their place.
         self.requests, self.headers, self.gate = [], [], threading.Event()
         if not shut:
             self.gate.set()
@@ -106,9 +119,13 @@ class Scripted(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self._send(
-            200, [{"models": [{"name": self.server.model, "model": self.server.model, "digest": self.server.digest}]}]
-        )
+        server = self.server
+        if server.listed is None:
+            self._send(200, [{"models": [{"name": server.model, "model": server.model, "digest": server.digest}]}])
+        elif isinstance(server.listed, Http):
+            self._send(server.listed.status, [server.listed.body], server.listed.headers)
+        else:
+            self._send(200, [{"data": [{"id": name} for name in server.listed]}])
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
@@ -118,15 +135,19 @@ class _Handler(BaseHTTPRequestHandler):
         answer = self.server.answer(request)
         if isinstance(answer, int):
             self._send(answer, [{"error": "the runner crashed"}])
+        elif isinstance(answer, Http):
+            self._send(answer.status, [answer.body], answer.headers)
         else:
             self._send(200, answer if isinstance(answer, list) else [answer])
 
-    def _send(self, status, parts):
+    def _send(self, status, parts, headers=None):
         with suppress(ConnectionError):
-            self.send_response(status)
+            self.send_response_only(status)
+            for name, value in (headers or {}).items():
+                self.send_header(name, value)
             self.end_headers()
             for part in parts:
-                self.wfile.write(json.dumps(part).encode() + b"\n")
+                self.wfile.write((part if isinstance(part, bytes) else json.dumps(part).encode()) + b"\n")
                 time.sleep(0.001)
 
     def log_message(self, *words):

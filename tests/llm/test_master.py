@@ -1,5 +1,6 @@
 """A real master, with scripted workers that can be held busy or made to fail on cue."""
 
+import itertools
 import json
 import signal
 import socket
@@ -9,11 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import ollama
 import pytest
-from llm_tools import MODEL, first_choice, openings, said, spec, statistics, wait_for
+from llm_tools import MODEL, Http, first_choice, openings, said, spec, statistics, wait_for
 
 from coev import load_agent
+from coev.llm.cache import ReplyCache, digest
 
 pytestmark = pytest.mark.slow
+
+SCHEMA = {"type": "object", "properties": {"move": {"enum": ["draw", "pass"]}}, "required": ["move"]}
 
 
 @pytest.fixture
@@ -73,6 +77,7 @@ def test_it_uses_the_least_busy_worker_with_the_model_and_bounds_its_queue(start
     answers.append(pool.submit(chat, master))
     wait_for(lambda: statistics(master)["queued"] == 2)
     assert (full := chat(master, timeout=5)).status_code == 503 and "queue of 2" in full.text
+    assert full.headers["retry-after"] == "1"
     assert chat(master, model="OTHER").is_success
 
     big.gate.set(), small.gate.set()
@@ -86,10 +91,12 @@ def test_its_cache_merges_answers_while_busy_survives_a_restart_and_keeps_no_fai
 ):
     worker, cold = scripted(shut=True).register(registry), {"options": {"temperature": 0}}
     master = start_master()
-    twins = [pool.submit(chat, master, **cold) for _ in range(5)]
+    duplicates = [pool.submit(chat, master, **cold) for _ in range(5)]
     wait_for(lambda: statistics(master)["requests"] == 5)
     worker.gate.set()
-    assert {twin.result().json()["message"]["content"] for twin in twins} == {"hello"} and len(worker.requests) == 1
+    assert {duplicate.result().json()["message"]["content"] for duplicate in duplicates} == {"hello"} and len(
+        worker.requests
+    ) == 1
     assert statistics(master)["cache"] == {"hits": 0, "merged": 4, "misses": 1, "hit_rate": 0.8}
 
     wait_for(lambda: list(registry.glob("cache/*/*.reply")))
@@ -107,12 +114,74 @@ def test_its_cache_merges_answers_while_busy_survives_a_restart_and_keeps_no_fai
         (said("hel", done_reason="length"), cold),
         (said(""), cold),
         (said('{"move":'), cold | {"format": "json"}),
+        (said('{"move": "resign"}'), cold | {"format": SCHEMA}),
+        (said('{"reasoning": "No move."}'), cold | {"format": SCHEMA}),
+        (said("[]"), cold | {"format": SCHEMA}),
+        (said("{}"), cold | {"format": {"type": 7}}),
         (500, cold),
     ]:
         held.result()
         worker.answer, before = lambda request, answer=answer: answer, len(worker.requests)
         chat(master, "new", **fields), chat(master, "new", **fields)
         assert len(worker.requests) == before + 2, answer
+
+
+def test_an_earlier_releases_cache_answers_unless_its_reply_breaks_the_schema(start_master, registry, scripted):
+    worker = scripted(answer=lambda request: said('{"move": "pass"}')).register(registry)
+    cache = ReplyCache(registry / "cache", 2560)
+    for text, move in (("sound", "draw"), ("broken", "resign")):
+        request = {"format": SCHEMA, "messages": [{"role": "user", "content": text}], "model": MODEL}
+        request |= {"options": [("temperature", 0)], "stream": False}
+        cache.put(digest("/api/chat", ["abc"], list(request.items())), [said(json.dumps({"move": move}))])
+    master = start_master()
+
+    def move(text, **fields):
+        answer = chat(master, text, format=SCHEMA, options={"temperature": 0}, **fields)
+        return json.loads(answer.json()["message"]["content"])["move"]
+
+    assert move("sound") == move("sound", truncate=False, shift=False) == "draw" and not worker.requests
+    assert move("broken") == "pass"
+    wait_for(lambda: move("broken") and statistics(master)["cache"]["hits"] > 2)
+    assert len(worker.requests) == 1
+    # A reply to a prompt that may have been cut does not answer a caller who forbids that.
+    assert move("new") == move("new", truncate=False) and len(worker.requests) == 3
+
+
+def test_a_worker_that_talks_nonsense_loses_its_request_to_another(start_master, registry, scripted):
+    answers, nested = [], b"[" * 100_000 + b"]" * 100_000
+    for _ in range(2):
+        scripted(answer=lambda request: answers.pop(0)).register(registry)
+    scripted(listed=Http(200, nested)).register(registry)
+    master = start_master()
+    assert {worker["fault"] for worker in statistics(master)["workers"]} == {None, "does not answer as Ollama does"}
+    faults = [
+        {"done": True},
+        {"foo": 1},
+        {"done": True, "message": "hello"},
+        {"done": True, "message": {"content": 7}},
+        {"done": True, "response": "of the other route"},
+        Http(200, nested),
+        Http(200, json.dumps(said("deep", extra=None)).encode().replace(b"null", b"[" * 900 + b"]" * 900)),
+        Http(200, b"<html>"),
+        Http(500, nested),
+        Http(503),
+    ]
+    for stream, fault in [*itertools.product((False, True), faults), (False, said("half", done=False))]:
+        answers[:] = [fault, said("hello")]
+        assert chat(master, stream=stream).json()["message"]["content"] == "hello", fault
+    answers[:] = [Http(429, headers={"Retry-After": "7"})] * 2
+    assert ((busy := chat(master)).status_code, busy.headers["retry-after"]) == (503, "7")
+
+
+def test_jobs_that_overflow_the_queue_wait_their_turn(start_master, registry, scripted, pool):
+    worker = scripted(shut=True).register(registry, 4)
+    master = start_master("--queue", 2)
+    jobs = [load_agent(spec(registry=registry, cache="off", retries=0, reasoning=number)) for number in range(3)]
+    moves = [pool.submit(job.act, openings(4)) for job in jobs]
+    wait_for(lambda: statistics(master)["errors"] >= 6)
+    worker.gate.set()
+    assert [len(move.result()) for move in moves] == [4] * 3 and len(worker.requests) == 12
+    assert [job.usage()["fallbacks"] for job in jobs] == [0] * 3
 
 
 def test_a_stalled_or_failing_worker_loses_its_request_to_another(start_master, registry, scripted):
@@ -142,9 +211,8 @@ def test_a_frozen_worker_loses_its_requests_long_before_their_time_is_up(start_m
 def test_a_request_waits_no_longer_than_the_masters_limit(start_master, registry, scripted, pool):
     scripted(shut=True).register(registry)
     master = start_master("--timeout", "5e-1")
-    assert {(answer.status_code, "limit of 0.5 s" in answer.text) for answer in pool.map(chat, [master] * 3)} == {
-        (504, True)
-    }
+    answers = list(pool.map(chat, [master] * 3))
+    assert {(answer.status_code, "limit of 0.5 s" in answer.text) for answer in answers} == {(504, True)}
 
 
 def test_a_stream_that_breaks_goes_on_from_another_worker_or_says_that_it_cannot(start_master, registry, scripted):

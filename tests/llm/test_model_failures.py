@@ -1,6 +1,7 @@
 """The agent when a server or a model misbehaves."""
 
 import json
+import re
 import signal
 import socket
 import subprocess
@@ -70,6 +71,20 @@ def test_a_thinking_models_answer_is_found(shape, scripted):
     agent = load_agent(spec(host=server.url, think="Low"))
     assert agent.act(openings(1)) == load_agent(spec(host=scripted().url)).act(openings(1))
     assert agent.usage()["calls"] == 1 and server.requests[0]["think"] == "low"
+
+
+@pytest.mark.parametrize("spelling", [r"discard 10\1", r"**10\1**"])
+def test_a_ten_may_be_written_as_10(spelling, scripted):
+    def moves(written):
+        def answer(request):
+            move = max(request["format"]["properties"]["move"]["enum"])  # A ten, if it holds one.
+            return said(json.dumps({"move": re.sub(r"discard T(.)", written, move)}))
+
+        agent = load_agent(spec(host=scripted(answer=answer).url, cache="off", retries=0, max_fallback_rate=0))
+        return agent.act(openings(8)).tolist()
+
+    plain = moves(r"discard T\1")
+    assert moves(spelling) == plain and any((action - 6) % 13 == 9 for action in plain)
 
 
 @pytest.mark.parametrize("fault", [500, said('{"move": "resign"}'), said(""), [{"nonsense": 1}]])

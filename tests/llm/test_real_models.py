@@ -1,5 +1,6 @@
 """The agent against a real Ollama server and a real llama-server."""
 
+import asyncio
 import itertools
 import json
 import runpy
@@ -27,6 +28,9 @@ from llm_tools import (
 
 from coev import CoevConfig, CoevError, evaluate, load_agent, make_player, train
 from coev.games.registry import load_game
+from coev.llm.client.backends import make_client
+from coev.llm.options import LlmOptions
+from coev.llm.prompts.questions import Question
 from coev.offline.dataset import load_dataset
 
 pytestmark = pytest.mark.slow
@@ -142,6 +146,20 @@ def test_a_prompt_that_ollama_would_cut_is_an_error(ollama_url):
         load_agent(spec(host=ollama_url, context=64, reasoning=0, max_tokens=4)).act(openings(1))
 
 
+def test_ollama_may_not_drop_the_question_to_make_room_for_a_retry(ollama_url):
+    """Left alone, it drops whole messages, and then its count of tokens shows nothing amiss."""
+    question = Question("", "word " * 200, "move", ("a", "b"), 0)
+    messages = [*question.messages(), {"role": "assistant", "content": "No."}, question.reminder()]
+
+    async def retry():
+        client = make_client(LlmOptions(model=MODEL, host=ollama_url, context=64))
+        await client.connect()
+        await client.chat(question, messages, 4)
+
+    with pytest.raises(CoevError, match="does not fit in a context of 64 tokens"):
+        asyncio.run(retry())
+
+
 @pytest.fixture
 def llama_url(real_tools):
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -174,3 +192,6 @@ def test_hugging_faces_client_holds_llama_server_to_the_schema(llama_url, monkey
     assert openings(3).mask()[np.arange(3), agent.act(openings(3))].all() and agent.usage()["calls"] == 3
     grade = evaluate(f"{llm},describe={TICTACTOE}", "minimax", "tictactoe", games=2)
     assert grade.llm["agent"]["calls"] >= 4 and grade.win_rate == 0
+    (tmp_path / "terse.txt").write_text("word " * 2000)
+    with pytest.raises(CoevError, match=r"answered 400: .*exceeds the available context size"):
+        load_agent(llm).act(openings(1))

@@ -2,28 +2,35 @@
 
 import asyncio
 import logging
+import math
+import random
 import threading
 import time
 from collections import deque
 from collections.abc import Coroutine, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, TypeVar
 
 from coev.llm.cache import digest, open_cache
-from coev.llm.client.backends import Outage, make_client
+from coev.llm.client.backends import make_client
+from coev.llm.client.dialect import Rephrased
+from coev.llm.client.errors import Busy, Outage, TooLong
 from coev.llm.options import LlmOptions
 from coev.llm.prompts.questions import Question, UnusableReply
 from coev.support.errors import CoevError
 
 _CONNECT_SECONDS = 5.0
 _WINDOW = 200  # The rate is of recent questions, so that a long healthy run does not hide a server's death.
-_FEWEST = 20  # It is never taken over fewer, so that one early failure does not end a run.
+_MIN_WINDOW = 20  # It is never taken over fewer, so that one early failure does not end a run.
+_MAX_BACKOFF_SECONDS = 8.0
+_WARNING_SECONDS = 60.0  # Between two notices that the server is busy.
 
 Result = TypeVar("Result")
 
 _log = logging.getLogger(__name__)
+_jitter = random.SystemRandom()  # So that jobs with one seed do not all come back at once.
 
 
 @dataclass(frozen=True)
@@ -37,9 +44,52 @@ class Answer:
 
 
 @dataclass
-class _Inquiry:
+class _PendingAnswer:
     task: asyncio.Task[Answer]
-    askers: int = 0
+    waiters: int = 0
+
+
+class _Deadline:
+    """`timeout` seconds from now. Up to `wait` seconds of a busy server do not count against it."""
+
+    def __init__(self, options: LlmOptions) -> None:
+        self._now, self._timeout = asyncio.get_running_loop().time, options.timeout
+        self.at = self._now() + options.timeout
+        self._latest = self.at + options.wait
+        self._backoff = 0.5
+
+    def extend(self, asked: float | None) -> float | None:
+        """Gives the seconds to leave a busy server alone, at least those `asked`, or None if there is no time."""
+        least = max(asked or 0.0, 0.05)
+        if (spare := self._latest - self._now() - least) <= 0:
+            return None
+        pause = least + min(spare / 2, _jitter.uniform(0, 0.25) if asked else self._backoff * _jitter.uniform(0.5, 1))
+        self._backoff = min(2 * self._backoff, _MAX_BACKOFF_SECONDS)
+        self.at = min(self._now() + pause + self._timeout, self._latest)
+        return pause
+
+
+class _TokenLimit:
+    """Searches for a `max_tokens` above any that cut the reply short, and below any that the server refused."""
+
+    def __init__(self, tokens: int) -> None:
+        self.tokens = tokens
+        self._too_few, self._too_many = 0, math.inf
+
+    def grow(self) -> bool:
+        self._too_few = self.tokens
+        return self._try(min(2 * self.tokens, (self._too_few + self._too_many) / 2))
+
+    def shrink(self, room: int | None) -> bool:
+        if room is not None and room < self.tokens:
+            self._too_many = room + 1
+            return self._try(room)
+        self._too_many = self.tokens
+        return self._try((self._too_few + self._too_many) / 2)
+
+    def _try(self, tokens: float) -> bool:
+        self.tokens = int(tokens)
+        return self.tokens > self._too_few
 
 
 @cache
@@ -58,9 +108,10 @@ class Requester:
         self._loop = _event_loop()
         self._client = make_client(options)
         self._slots = asyncio.Semaphore(options.concurrency)
-        self._in_flight: dict[str, _Inquiry] = {}
+        self._in_flight: dict[str, _PendingAnswer] = {}
         self._recent_failures: deque[bool] = deque(maxlen=_WINDOW)
         self._waiting_for = ""
+        self._warned_busy = -math.inf
         self._run(self._connect())
         self._cache = open_cache(options.cache, options.cache_size)
 
@@ -68,6 +119,11 @@ class Requester:
         """All but the question that decides an answer."""
         deciding = {"api", "model", "temperature", "think", "max_tokens", "context"}
         return self._options.model_dump(include=deciding) | {"weights": self._client.weights}
+
+    def with_former(self, identity: dict[str, Any]) -> list[dict[str, Any]]:
+        """`identity`, and then what an earlier release stored for it, if that differs."""
+        former = identity | {"weights": self._client.former_weights or identity["weights"]}
+        return [identity] if former == identity else [identity, former]
 
     def ask(self, questions: Sequence[Question]) -> list[Answer]:
         """Raises a `CoevError`, and drops the rest, once too many have failed."""
@@ -83,7 +139,7 @@ class Requester:
             future.cancel()  # After Ctrl-C this hangs up, and the server stops working for nobody.
 
     async def _connect(self) -> None:
-        give_up = time.monotonic() + self._options.wait
+        give_up, deadline = time.monotonic() + self._options.wait, _Deadline(self._options)
         while True:
             try:
                 await asyncio.wait_for(self._client.connect(), _CONNECT_SECONDS)
@@ -91,6 +147,10 @@ class Requester:
                 return
             except TimeoutError:
                 cause = f"{self._client.where} gave no answer in {_CONNECT_SECONDS:g} s"
+            except Busy as busy:
+                if await self._back_off(busy, deadline):
+                    continue
+                raise Outage(self._too_busy(busy)) from None
             except Outage as outage:
                 cause = str(outage)
             if time.monotonic() >= give_up:
@@ -111,7 +171,7 @@ class Requester:
     async def _ask_and_count(self, question: Question) -> Answer:
         answer, recent, limit = await self._ask_once(question), self._recent_failures, self._options.max_fallback_rate
         recent.append(answer.choice is None)
-        if answer.choice is None and sum(recent) > limit * max(len(recent), _FEWEST):
+        if answer.choice is None and sum(recent) > limit * max(len(recent), _MIN_WINDOW):
             raise CoevError(
                 f"{sum(recent)} of the last {len(recent)} questions to {self._options.model} got no usable answer, "
                 f"which is past max_fallback_rate={limit:g}. The last: {answer.error}"
@@ -119,22 +179,22 @@ class Requester:
         return answer
 
     async def _ask_once(self, question: Question) -> Answer:
-        key = digest(self.identity(), asdict(question))
+        key, *former = (digest(identity, question.identity()) for identity in self.with_former(self.identity()))
         merged = key in self._in_flight
         if not merged:
-            self._in_flight[key] = _Inquiry(asyncio.create_task(self._recall_or_call(key, question)))
-        inquiry = self._in_flight[key]
-        inquiry.askers += 1
+            self._in_flight[key] = _PendingAnswer(asyncio.create_task(self._cached_or_call(question, key, *former)))
+        pending = self._in_flight[key]
+        pending.waiters += 1
         try:
-            answer = await asyncio.shield(inquiry.task)
+            answer = await asyncio.shield(pending.task)
         finally:
-            inquiry.askers -= 1
-            if not inquiry.askers:
+            pending.waiters -= 1
+            if not pending.waiters:
                 self._in_flight.pop(key).task.cancel()
         return replace(answer, cached=answer.choice is not None, calls=0, seconds=0.0) if merged else answer
 
-    async def _recall_or_call(self, key: str, question: Question) -> Answer:
-        match self._cache and self._cache.get(key):
+    async def _cached_or_call(self, question: Question, key: str, former_key: str | None = None) -> Answer:
+        match self._cache and self._cache.get(key, former_key):
             case {"choice": choice, "reasoning": str(reasoning)} if choice in question.choices:
                 return Answer(choice, reasoning, cached=True)
         async with self._slots:
@@ -145,38 +205,69 @@ class Requester:
         return answer
 
     async def _call(self, question: Question) -> Answer:
-        options, messages, max_tokens = self._options, question.messages(), self._options.max_tokens
-        deadline, cause = self._loop.time() + options.timeout, ""
-        for calls in range(1, options.retries + 2):
+        """Only an unusable reply or an outage uses up a retry."""
+        options, messages = self._options, question.messages()
+        deadline, limit = _Deadline(options), _TokenLimit(options.max_tokens)
+        calls, failures, cause, reply = 0, 0, "", None
+        while failures <= options.retries:
+            calls += 1
             try:
-                async with asyncio.timeout_at(deadline):
-                    reply = await self._client.chat(question, messages, max_tokens)
+                async with asyncio.timeout_at(deadline.at):
+                    reply = await self._client.chat(question, messages, limit.tokens)
                 return Answer(*question.read(reply), calls=calls)
             except TimeoutError:
                 late = f"{self._client.where} gave no answer in {options.timeout:g} s"
                 cause = f"{cause}; then {late}" if cause else f"{late}; raise timeout, or lower concurrency"
                 break
+            except Rephrased:
+                continue
+            except Busy as busy:
+                cause = self._too_busy(busy)
+                if not await self._back_off(busy, deadline):
+                    break
+            except TooLong as error:
+                if limit.shrink(error.room):
+                    continue
+                if reply is None:  # The question itself does not fit, rather than a retry of it.
+                    raise
+                cause = f"{cause}; then {error}"
+                break
             except UnusableReply as fault:  # The same request would get the same reply.
-                cause = str(fault)
-                if reply.cut_short:
-                    max_tokens *= 2
-                else:
-                    reminder = f'Reply in JSON alone. "{question.field}" is one of: {", ".join(question.choices)}'
-                    messages = [*messages, {"role": "assistant", "content": reply.content}]
-                    messages.append({"role": "user", "content": reminder})
+                failures, cause = failures + 1, str(fault)
+                assert reply is not None
+                if not reply.cut_short:
+                    messages = [*messages, {"role": "assistant", "content": reply.content}, question.reminder()]
+                elif not limit.grow():
+                    cause = f"the reply was cut short at {limit.tokens} tokens, and the server has room for no more"
+                    break
             except Outage as outage:
-                cause = str(outage)
-                if calls <= options.retries:
-                    deadline = await self._ride_out(deadline, pause=2.0 ** (calls - 2))
+                failures, cause = failures + 1, str(outage)
+                if failures <= options.retries:
+                    deadline = await self._reconnect(deadline, pause=2.0 ** (failures - 2))
         return Answer(None, error=cause, calls=calls)
 
-    async def _ride_out(self, deadline: float, pause: float) -> float:
+    async def _back_off(self, busy: Busy, deadline: _Deadline) -> bool:
+        """Whether there was time to wait."""
+        if (pause := deadline.extend(busy.seconds)) is None:
+            return False
+        if time.monotonic() - self._warned_busy > _WARNING_SECONDS:
+            self._warned_busy = time.monotonic()
+            _log.warning("llm: waiting, because %s", busy)
+        await asyncio.sleep(pause)
+        return True
+
+    def _too_busy(self, busy: Busy) -> str:
+        asked = f" and asked for {busy.seconds:g} s more" if busy.seconds else ""
+        allowed = f"timeout={self._options.timeout:g} and wait={self._options.wait:g}"
+        return f"{busy}; it was busy{asked}, beyond {allowed}; raise wait, or lower concurrency"
+
+    async def _reconnect(self, deadline: _Deadline, pause: float) -> _Deadline:
         """Look for the server again, since a new master has a new address. Gives the deadline from here on."""
-        await asyncio.sleep(min(pause, deadline - self._loop.time()))
+        await asyncio.sleep(min(pause, deadline.at - self._loop.time()))
         if self._options.wait:
             await self._connect()
-            return self._loop.time() + self._options.timeout
+            return _Deadline(self._options)
         with suppress(Outage, TimeoutError):  # The next try reports it.
-            async with asyncio.timeout_at(deadline):
+            async with asyncio.timeout_at(deadline.at):
                 await self._connect()
         return deadline

@@ -1,18 +1,24 @@
 """A multiple-choice question for a model, and the reading of its reply."""
 
+import dataclasses
 import json
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from coev.games.words import Scene
 from coev.llm.cache import digest
+from coev.llm.prompts.choices import fitting_choices
 from coev.support.templates import Template
+
+# It lets a string hold a raw newline, and gives an object as its pairs, so that a field given twice is seen twice.
+_DECODER = json.JSONDecoder(strict=False, object_pairs_hook=tuple)
 
 
 class UnusableReply(Exception):
-    """The model answered, but with none of the choices."""
+    """The model answered, but not with exactly one of the choices."""
 
 
 class Reply(NamedTuple):
@@ -29,11 +35,20 @@ class Question:
     choices: tuple[str, ...]
     reasoning: int  # The most characters of it.
     seed: int = 0
+    spellings: Mapping[str, str] = dataclasses.field(default_factory=dict, compare=False)  # Other words for choices.
+
+    def identity(self) -> dict[str, Any]:
+        """All of it that the model is sent."""
+        return {part.name: getattr(self, part.name) for part in dataclasses.fields(self) if part.compare}
 
     def messages(self) -> list[dict[str, str]]:
         return [
             {"role": role, "content": text} for role, text in (("system", self.system), ("user", self.user)) if text
         ]
+
+    def reminder(self) -> dict[str, str]:
+        """The message that follows an unusable reply."""
+        return {"role": "user", "content": f'Reply in JSON alone. "{self.field}" is one of: {", ".join(self.choices)}'}
 
     def schema(self) -> dict[str, Any]:
         """A model writes the fields in this order, so it reasons before it chooses."""
@@ -46,24 +61,41 @@ class Question:
     def read(self, reply: Reply) -> tuple[str, str]:
         """The choice and the reasoning.
 
-        Some servers hold thinking models to no schema, so the JSON may follow `<think>` tags, sit in a code
-        fence, or come as the thinking itself with no content.
+        Some servers hold a model to no schema, so the JSON may follow `<think>` tags, sit in a code fence, come as
+        the thinking itself with no content, or give way to the bare choice.
         """
         if reply.cut_short:
-            raise UnusableReply("the reply was cut short; raise max_tokens")
-        text = reply.content.rpartition("</think>")[2].strip() or reply.thinking
-        for start in reversed([brace.start() for brace in re.finditer(r'\{\s*"', text)]):
-            with suppress(ValueError, RecursionError):
-                found = json.JSONDecoder().raw_decode(text, start)[0]
-                if self.field in found:
-                    return self._choice(str(found[self.field])), str(found.get("reasoning", "")).strip()
-        raise UnusableReply(f'the reply has no JSON with a "{self.field}": {text[:80]!r}')
+            raise UnusableReply("the reply was cut short; raise max_tokens, or the context if that is full")
+        content = reply.content.rpartition("</think>")[2].strip()
+        text = content or reply.thinking
+        if not (answers := self._answers(text)):
+            if len(bare := self._fitting(content)) == 1:
+                return bare[0], ""
+            raise UnusableReply(f'the reply has no JSON with a "{self.field}": {text[:80]!r}')
+        said, reasoning = answers[-1]
+        if not (fits := self._fitting(said)):
+            raise UnusableReply(f"the reply chose {str(said)[:80]!r}, which was not offered")
+        if content:  # Thinking may hold drafts, but an answer may not.
+            fits = sorted({choice for said, _ in answers for choice in self._fitting(said)})
+        if len(fits) > 1:
+            raise UnusableReply(f"the reply could mean {fits[0]!r} or {fits[1]!r}")
+        return fits[0], reasoning
 
-    def _choice(self, said: str) -> str:
-        alike = [choice for choice in self.choices if choice.casefold() == said.strip().casefold()]
-        if said not in self.choices and len(alike) != 1:
-            raise UnusableReply(f"the reply chose {said[:80]!r}, which was not offered")
-        return said if said in self.choices else alike[0]
+    def _answers(self, text: str) -> list[tuple[Any, str]]:
+        """Each value that a JSON object in `text` gives the field, with that object's reasoning."""
+        answers = []
+        for brace in re.finditer(r'\{\s*"', text):
+            with suppress(ValueError, RecursionError):
+                pairs = [(name.casefold(), value) for name, value in _DECODER.raw_decode(text, brace.start())[0]]
+                reasoning = str(dict(pairs).get("reasoning") or "").strip()
+                answers += [(value, reasoning) for name, value in pairs if name == self.field]
+        return answers
+
+    def _fitting(self, said: Any) -> list[str]:
+        if type(said) not in (str, int, float):
+            return []
+        words = said if isinstance(said, str) else str(said).removesuffix(".0")
+        return fitting_choices(words, self.choices, self.spellings)
 
 
 def move_question(scene: Scene, template: Template, reasoning: int, seed: int = 0) -> Question:
@@ -71,4 +103,5 @@ def move_question(scene: Scene, template: Template, reasoning: int, seed: int = 
     facts = scene.facts | {"reasoning": reasoning}
     salt = digest(template.text(facts | {"moves": sorted(scene.moves)}))
     moves = sorted(scene.moves, key=lambda words: digest(salt, words))
-    return Question(*template.messages(facts | {"moves": moves}), "move", tuple(moves), reasoning, seed)
+    system, user = template.messages(facts | {"moves": moves})
+    return Question(system, user, "move", tuple(moves), reasoning, seed, scene.spellings)
