@@ -8,7 +8,7 @@ import torch
 from coev.agents.neural import NetworkAgent
 from coev.games.base import Game
 from coev.games.encoders import make_encoder
-from coev.networks.architecture import Architecture, Widths
+from coev.networks.architecture import Architecture, Widths, with_kind_defaults
 from coev.networks.building import build_network, input_shape
 from coev.networks.embedding import Embedding
 from coev.support.errors import CoevError, blame
@@ -56,7 +56,7 @@ def load_checkpoint(path: Path, game: Game, name: str, sample: bool = False, mod
     weights, header = read_tensors(path, FORMAT)
     if header.get("identity", header.get("game")) != game.identity:
         raise CoevError(f"{path}: trained on {header.get('game')}, so it cannot play {game.name}")
-    architecture = Architecture.parse(header.get("network", {}), path)
+    architecture = Architecture.parse(with_kind_defaults(header.get("network", {}), game), path)
     if architecture.custom:
         if module is None:
             raise NeedsModuleError(path, architecture.kind)

@@ -14,6 +14,7 @@ _PACKAGES = {"pyspiel": "open_spiel", "pygame": "pygame-ce", "tree": "dm-tree"} 
         "fastapi",
         "httpx",
         "huggingface_hub",
+        "jsonschema",
         "ollama",
         "onnx",
         "onnxscript",

@@ -15,7 +15,9 @@ from coev.gin_rummy import game as gin
 from coev.gin_rummy.benchmark import protocol as benchmark
 from coev.gin_rummy.benchmark.cards import read_cards, weights_digest
 from coev.roster import loading
+from coev.support.files import read_toml
 from coev.support.tensors import read_tensors
+from coev.sweep.grid import read_grid
 from coev.training.config import essentials
 from coev.training.setup import load_setup
 
@@ -46,9 +48,11 @@ def test_a_card_describes_the_weights_that_ship_and_the_recipe_that_made_them(ga
     assert card.training.weights == weights_digest(name, load_game(game))
     assert card.training.kilobytes < 2000
     assert card.training.opponents == {who: record["games"] for who, record in training["opponents"].items()}
-    assert essentials(CoevConfig.from_recipe(ROOT / card.training.recipe)) == essentials(
-        CoevConfig(**training["config"])
-    )
+    recipe, inherited = ROOT / card.training.recipe, {}
+    if read_toml(recipe).get("init_model") == "runs/exploiters/gold_s0":  # Its network is that of a run of this grid.
+        cells = read_grid(ROOT / "sweep" / "exploiters.toml").cells
+        inherited["network"] = next(cell.config.network for cell in cells if cell.name == "gold")
+    assert essentials(CoevConfig.from_recipe(recipe, **inherited)) == essentials(CoevConfig(**training["config"]))
 
 
 def test_planes_reads_the_published_input_and_nothing_else():

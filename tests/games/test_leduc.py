@@ -101,7 +101,7 @@ def test_nfsp_gives_a_legal_policy_that_its_seed_decides():
 def test_what_cannot_be_graded_exactly_is_refused():
     with pytest.raises(CoevError, match="cfr needs a game's whole tree"):
         load_agent("cfr", "openspiel:tic_tac_toe")
-    with pytest.raises(CoevError, match="cannot be graded exactly"):
+    with pytest.raises(CoevError, match="does not say how likely"):
         exploitability(load_game(KUHN), load_agent(lambda observation: 0, KUHN))
     with pytest.raises(CoevError, match="cannot reach"):
         make_player("cfr", KUHN).act({"observation": np.ones(11), "action_mask": [1, 1]})
@@ -112,4 +112,5 @@ def test_winning_more_pots_while_losing_chips_is_not_beating():
         return observation["action_mask"].nonzero()[0][-1]
 
     grade = evaluate(never_folds, "cfr", "leduc", 4000)
-    assert grade.verdict() == "has more wins than losses, and a mean return below zero, against"
+    assert grade.verdict() == "loses to" and grade.win_rate > grade.loss_rate
+    assert str(grade).startswith("never_folds has a mean return of -")

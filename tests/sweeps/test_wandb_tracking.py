@@ -10,6 +10,7 @@ from sweep_tools import freeze, read
 
 from coev import CoevConfig, train
 from coev.training.reporting import wandb_client
+from coev.training.reporting.metrics import read_metrics
 
 pytestmark = pytest.mark.slow
 
@@ -72,7 +73,10 @@ def test_config_curve_and_grades_are_logged_under_one_id_across_a_resume(sweep, 
     assert (run.entity, run.project, run.run_group, run.display_name) == ("team", "games", "my sweep", "a_s0")
     assert table(run.config.update)["total_steps"] == 256
     result = read(folder.result)
-    curve = [table(record.history.item) for record in second if record.HasField("history")]
+    rows = [table(record.history.item) for record in (*first, *second) if record.HasField("history")]
+    updates = read_metrics(folder.metrics)
+    assert [(row["_step"], row["train/entropy"]) for row in rows] == [(one["steps"], one["entropy"]) for one in updates]
+    curve = [row for row in rows if "curve/mean_return" in row]
     assert [(point["_step"], point["curve/mean_return"]) for point in curve] == [
         (point["steps"], point["mean_return"]) for point in result["curve"]
     ]
