@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint install
+.PHONY: run test test-long docs lint install
 
 run: install  ## Train an agent and grade it against gold. ARGS are passed to `coev train`.
 	$(BIN)/coev train $(ARGS)
 
 test: install
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile -m "not long" $(ARGS)
+
+test-long: install
+	$(BIN)/pytest -n 2 --dist loadfile -m long $(ARGS)
+
+docs: install  ## Build the manual as a site. Open site/index.html.
+	$(BIN)/mkdocs build
 
 lint: install
 	$(BIN)/ruff check .
