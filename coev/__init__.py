@@ -1,6 +1,7 @@
 """Train game-playing agents against a rising curriculum of opponents, and grade them honestly.
 
-The names here, and those of `coev.envs`, are the public interface. The rest is private.
+The public interface is the names here, and those in the `__all__` of `coev.bench`, `coev.results`, `coev.stats` and
+`coev.envs.gin_rummy`. The rest is private.
 """
 
 from importlib import import_module

@@ -1,20 +1,22 @@
 """Train against random play, then against itself, then against a language model or its stand-in."""
 
+import json
+import tomllib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from coev import CoevConfig
-from coev.cli.options import Changes, read_changes
-from coev.cli.script import run_script
-from coev.cli.train import train_and_report
-from coev.support.files import read_toml
-from coev.support.settings import overlay
+from coev.bench import run_command, run_script
 
 SCHEDULE = Path(__file__).with_suffix(".toml")
 # Stage three makes about one call for each of the learner's steps, and a run is saved only between rollouts.
 LIVE = {"total_steps": 100_000, "n_envs": 64}
+
+
+def as_toml(value: Any) -> str:
+    """JSON with `=` in place of `:` is an inline TOML value."""
+    return json.dumps(value, separators=(", ", " = "), ensure_ascii=False, default=str)
 
 
 def main(
@@ -25,16 +27,18 @@ def main(
     steps: str | None = None,
     seed: int = 0,
     out: Path | None = None,
-    changes: Changes = None,
+    changes: Annotated[
+        list[str] | None, typer.Option("--set", metavar="FIELD=VALUE", help="As for `coev train`. Repeatable.")
+    ] = None,
 ) -> None:
-    schedule = read_toml(SCHEDULE)
+    schedule = tomllib.loads(SCHEDULE.read_text())
     schedule["stages"][-1]["opponents"] = {"stand-in" if dataset else llm or "llm": 1}
     if dataset:
-        schedule["stand_in"] = {"dataset": dataset, "teacher": llm}
-    fields = ({} if dataset else LIVE) | {"curriculum": schedule, "seed": seed, "out_dir": out}
-    train_and_report(
-        CoevConfig.parse(overlay(fields | ({"total_steps": steps} if steps else {}), read_changes(changes)))
-    )
+        schedule["stand_in"] = {"dataset": dataset} | ({"teacher": llm} if llm else {})
+    given = {"curriculum": schedule, "total_steps": steps, "seed": seed, "out_dir": out}
+    fields = ({} if dataset else LIVE) | {name: value for name, value in given.items() if value is not None}
+    settings = [*(f"{name}={as_toml(value)}" for name, value in fields.items()), *(changes or [])]
+    run_command("train", *(f"--set={setting}" for setting in settings))
 
 
 if __name__ == "__main__":

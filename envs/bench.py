@@ -8,8 +8,7 @@ from bench_peers import maskable_ppo_steps_per_second, openspiel_moves_per_secon
 from bench_training import PLANES_MLP, planes_mlp_limit, race_to_beat_gold, speed_and_memory, steps_per_second
 
 from coev import evaluate
-from coev.cli.script import run_script
-from coev.support.provenance import save_measurement
+from coev.bench import run_script, save_measurement
 
 
 def arena_moves_per_second(agent: str, game: str, games: int, threads: int = 1) -> float:

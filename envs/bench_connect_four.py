@@ -11,8 +11,7 @@ from bench_connect_four_peers import GAME, bare_steps_per_second, maskable_ppo_s
 from bench_training import short_run
 
 from coev import CoevConfig
-from coev.cli.script import run_script
-from coev.support.provenance import save_measurement
+from coev.bench import run_script, save_measurement
 
 ADAPTER, PEER, BARE = "coev train", "MaskablePPO, one env", "bare env, two moves a step"
 

@@ -10,8 +10,6 @@ import pyspiel
 import rlcard
 from sb3_contrib import MaskablePPO
 
-from coev.gin_rummy.referees.rlcard import as_observation
-
 
 def rlcard_moves_per_second(seconds: float) -> float:
     env, rng, moves = rlcard.make("gin-rummy", {"seed": 0}), random.Random(0), 0
@@ -34,6 +32,13 @@ def openspiel_moves_per_second(seconds: float) -> float:
             moves += not state.is_chance_node()
             state.apply_action(rng.choice(state.legal_actions()))
     return moves / (time.perf_counter() - started)
+
+
+def as_observation(state: dict[str, Any]) -> dict[str, Any]:
+    """The four planes that PettingZoo showed of an RLCard state, and its mask."""
+    mask = np.zeros(110, np.int8)
+    mask[list(state["legal_actions"])] = 1
+    return {"observation": state["obs"][:4].astype(np.int8), "action_mask": mask}
 
 
 class SelfPlayRLCard(gymnasium.Env):

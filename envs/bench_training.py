@@ -11,8 +11,7 @@ from typing import Any
 
 import torch
 
-from coev import CoevConfig, train
-from coev.training.result import TrainResult
+from coev import CoevConfig, TrainResult, train
 
 SELF_PLAY = Path(__file__).parents[1] / "curriculum" / "self_play.toml"
 # The published network, in the large batches that suit one core.
@@ -48,13 +47,13 @@ def planes_mlp_limit() -> float:
     total, epochs = 0.0, PLANES_MLP["n_epochs"]
     for widths, rollout_passes in ((actor, 2), (critic, 1)):  # The opponent runs the actor too.
         for depth, (fan_in, fan_out) in enumerate(pairwise(widths)):
-            inputs, weights, slopes = (
+            inputs, weights, gradients = (
                 torch.randn(rows, fan_in),
                 torch.randn(fan_out, fan_in),
                 torch.randn(rows, fan_out),
             )
-            total += (rollout_passes + epochs) * seconds(inputs, weights.T) + epochs * seconds(slopes.T, inputs)
-            total += epochs * seconds(slopes, weights) if depth else 0
+            total += (rollout_passes + epochs) * seconds(inputs, weights.T) + epochs * seconds(gradients.T, inputs)
+            total += epochs * seconds(gradients, weights) if depth else 0
     return rows / total
 
 

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from bench_training import short_run
 
-from coev.cli.script import run_script
-from coev.support.provenance import save_measurement
+from coev.bench import run_script, save_measurement
 
 # Each part, by the function whose time it is, and whether a run shares it over its threads.
 PARTS = {

@@ -15,8 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from coev.cli.script import run_script
-from coev.support.provenance import save_measurement
+from coev.bench import run_script, save_measurement
 
 WAIT_SECONDS = 2
 MEMORY_SAMPLES = 5

@@ -2,7 +2,7 @@
 
 import sys
 
-from coev.cli import main
+from coev.bench import run_command
 
 if __name__ == "__main__":
-    main(["play", *sys.argv[1:]])
+    run_command("play", *sys.argv[1:])

@@ -12,9 +12,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
-from coev.cli.script import run_script
-from coev.llm.server.registry import MASTER_FILE, WorkerEntry, find_master, worker_file
-from coev.support.provenance import save_measurement
+from coev.bench import run_script, save_measurement
 
 MODEL = "fixed-delay:latest"
 TAGS = {"models": [{"name": MODEL, "model": MODEL, "digest": "0"}]}
@@ -35,7 +33,7 @@ async def read_message(reader: asyncio.StreamReader) -> str:
 
 
 @asynccontextmanager
-async def fleet(workers: int, delay: float) -> AsyncIterator[tuple[int, int]]:
+async def master_with_workers(workers: int, delay: float) -> AsyncIterator[tuple[int, int]]:
     """The port of a real master, and that of one of its workers."""
 
     async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -50,14 +48,15 @@ async def fleet(workers: int, delay: float) -> AsyncIterator[tuple[int, int]]:
         for _ in range(workers):
             server = await stack.enter_async_context(await asyncio.start_server(serve, "127.0.0.1", 0))
             url = f"http://127.0.0.1:{(port := server.sockets[0].getsockname()[1])}"
-            WorkerEntry(url=url, model=MODEL).publish(worker_file(registry, url))
+            entry = {"format": "coev-llm-worker/1", "url": url, "heartbeat": time.time(), "model": MODEL}
+            (registry / f"worker-127.0.0.1-{port}.json").write_text(json.dumps(entry))
         command = [sys.executable, "-m", "coev", "llm", "master", f"--registry={registry}", "--port=0"]
         master = await asyncio.create_subprocess_exec(*command, stderr=subprocess.DEVNULL)
         try:
             async with asyncio.timeout(60):
-                while not (registry / MASTER_FILE).exists():
+                while not (address := registry / "master.json").exists():
                     await asyncio.sleep(0.05)
-            yield int(find_master(registry).rpartition(":")[2]), port
+            yield int(json.loads(address.read_text())["url"].rpartition(":")[2]), port
         finally:
             master.terminate()
             await master.wait()
@@ -80,7 +79,7 @@ async def ask(port: int, requests: int) -> list[float]:
 
 
 async def throughput(workers: int, delay: float, rounds: int) -> dict[str, float]:
-    async with fleet(workers, delay) as (master, _):
+    async with master_with_workers(workers, delay) as (master, _):
         await asyncio.gather(*(ask(master, 1) for _ in range(workers)))  # Opens the master's connections.
         started = time.perf_counter()
         await asyncio.gather(*(ask(master, rounds) for _ in range(2 * workers)))
@@ -94,9 +93,9 @@ async def throughput(workers: int, delay: float, rounds: int) -> dict[str, float
 
 
 async def added_time(requests: int, delay: float) -> dict[str, float]:
-    async with fleet(1, delay) as (master, worker):
-        direct, relayed = await ask(worker, requests), await ask(master, requests)
-    added = [1000 * (seconds - statistics.median(direct)) for seconds in relayed]
+    async with master_with_workers(1, delay) as (master, worker):
+        direct, through_master = await ask(worker, requests), await ask(master, requests)
+    added = [1000 * (seconds - statistics.median(direct)) for seconds in through_master]
     figures = {"median_ms": statistics.median(added), "p95_ms": statistics.quantiles(added, n=20)[-1]}
     return {"requests": requests, "delay_seconds": delay, "mean_ms": statistics.mean(added), **figures}
 

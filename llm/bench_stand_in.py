@@ -7,15 +7,13 @@ from typing import Annotated, Any
 
 import typer
 
-from coev import CoevConfig, train
-from coev.cli.script import run_script
-from coev.support.provenance import save_measurement
-from coev.training.result import Progress
+from coev import CoevConfig, Update, train
+from coev.bench import run_script, save_measurement
 
 
 def timed(curriculum: dict[str, Any], steps: int, seed: int) -> dict[str, Any]:
     """From the first update to the last but one, which leaves out distilling and grading."""
-    updates: list[Progress] = []
+    updates: list[Update] = []
     with tempfile.TemporaryDirectory() as folder:
         grading = {"curve_points": 1, "selection_games": 2, "eval_games": 2}
         config = CoevConfig(
@@ -27,8 +25,9 @@ def timed(curriculum: dict[str, Any], steps: int, seed: int) -> dict[str, Any]:
             out_dir=folder,
             **grading,
         )
-        result = train(config, progress=False, on_update=updates.append)
-    speed = (updates[-2].steps - updates[0].steps) / (updates[-2].seconds - updates[0].seconds)
+        result = train(config, progress=False, callbacks=[updates.append])
+    first, last = updates[0], updates[-2]
+    speed = (last.steps - first.steps) / (last.metrics["seconds"] - first.metrics["seconds"])
     return {"steps_per_second": speed, "opponents": result.opponents, "stand_in": result.stand_in}
 
 

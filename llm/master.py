@@ -2,7 +2,7 @@
 
 import sys
 
-from coev.cli import main
+from coev.bench import run_command
 
 if __name__ == "__main__":
-    main(["llm", "master", *sys.argv[1:]])
+    run_command("llm", "master", *sys.argv[1:])

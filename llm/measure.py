@@ -1,18 +1,15 @@
 """Grade a language model: its win rates, seconds a move, fallbacks, cache hits and position bias."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 import typer
 
-from coev import CoevError, evaluate, load_agent
-from coev.agents.base import Agent
-from coev.arena.intervals import mean_interval, rate_interval
-from coev.cli.script import run_script
-from coev.support.files import read_json
-from coev.support.provenance import save_measurement
+from coev import Agent, CoevError, evaluate, load_agent
+from coev.bench import read_measurement, run_script, save_measurement
+from coev.stats import Estimate, mean, rate
 
 Deal = dict[str, Any]
 
@@ -37,12 +34,12 @@ def play_deal(llm: Agent, opponent: str, seed: int) -> Deal:
     }
 
 
-def ratio(deals: list[Deal], events: str, trials: str, mean: bool = False) -> dict[str, Any]:
-    totals, counts = (np.array([deal[name] for deal in deals], float) for name in (events, trials))
-    if not counts.sum():
+def ratio(deals: list[Deal], events: str, trials: str, estimate: Callable[..., Estimate] = rate) -> dict[str, Any]:
+    totals, counts = ([deal[name] for deal in deals] for name in (events, trials))
+    if not sum(counts):
         return {"value": None, "ci95": None, "of": 0}
-    value, interval = mean_interval(totals, counts) if mean else rate_interval(totals, counts, len(deals))
-    return {"value": value, "ci95": interval, "of": int(counts.sum())}
+    value, low, high = estimate(totals, counts)
+    return {"value": value, "ci95": None if low is None else (low, high), "of": sum(counts)}
 
 
 def summary(deals: list[Deal]) -> dict[str, Any]:
@@ -50,11 +47,11 @@ def summary(deals: list[Deal]) -> dict[str, Any]:
     return {
         **{f"win rate against {name}": ratio(its, "wins", "games") for name, its in against.items()},
         **{f"loss rate against {name}": ratio(its, "losses", "games") for name, its in against.items()},
-        "seconds a move": ratio(deals, "seconds", "asked", mean=True),
+        "seconds a move": ratio(deals, "seconds", "asked", mean),
         "fallback rate": ratio(deals, "fallbacks", "open_moves"),
         "cache hit rate": ratio(deals, "cached", "open_moves"),
         "first listed move chosen": ratio(deals, "first_listed", "chosen"),
-        "first listed move by chance": ratio(deals, "first_listed_by_chance", "chosen", mean=True),
+        "first listed move by chance": ratio(deals, "first_listed_by_chance", "chosen", mean),
     }
 
 
@@ -65,8 +62,11 @@ def main(
     seconds: Annotated[float | None, typer.Option(help="Start no deal after this long.")] = None,
 ) -> None:
     agent, started = load_agent(llm), time.monotonic()
-    stored = read_json(out, "coev-measurement/1") if out.exists() else {"model": agent.identity(), "deals": []}
-    if stored.get("model") != agent.identity():
+    if not hasattr(agent, "identities"):
+        raise CoevError(f"{llm} is not a language model; name one, as in llm:model=qwen2.5:7b")
+    model, *former = agent.identities()
+    stored = read_measurement(out) if out.exists() else {"model": model, "deals": []}
+    if stored.get("model") not in (model, *former):
         raise CoevError(f"{out} is of another model, or other options; choose another file")
     deals = stored["deals"]
     wanted = [
@@ -74,7 +74,7 @@ def main(
     ]
     for seed, opponent in sorted(set(wanted) - {(deal["seed"], deal["opponent"]) for deal in deals}):
         deals.append(play_deal(agent, opponent, seed))
-        save_measurement(out, {"model": agent.identity(), "summary": summary(deals), "deals": deals})
+        save_measurement(out, {"model": model, "summary": summary(deals), "deals": deals})
         if seconds is not None and time.monotonic() - started > seconds:
             break
     for name, figure in summary(deals).items():

@@ -1,24 +1,24 @@
 """The committed results, as scores with intervals. Asking for one that is not there raises `Missing`."""
 
+import json
+import tomllib
 from collections import defaultdict
-from dataclasses import replace
+from contextlib import redirect_stdout
+from io import StringIO
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from coev.arena.evaluation import Evaluation
-from coev.gin_rummy.benchmark.cards import Card, read_cards
-from coev.support.files import read_json, read_toml
-from coev.sweep.report.collection import collect
-from coev.sweep.report.ranking import Row, mean_grade, rank
-from coev.sweep.report.results import RunResult, read_result
-from coev.sweep.report.statistics import mean_over_seeds
+from coev import Evaluation
+from coev.bench import read_measurement, run_command
+from coev.results import Results, Run, compare, mean_curve, read_results
+from coev.stats import mean, mean_grade
 
 PAPER = Path(__file__).parent
 GRIDS = PAPER.parent / "sweep"
 RESULTS = GRIDS / "results"
-PUBLISHED = read_toml(PAPER / "published.toml")
+PUBLISHED = tomllib.loads((PAPER / "published.toml").read_text("utf-8"))
 EXPERIMENTS = ("reproduction", "balance", "curriculum", "stacked", "bribe", "path", "networks", "negatives", "levers")
 BASELINE = "curriculum/baseline"
 
@@ -58,66 +58,70 @@ def of_grade(grade: Evaluation, metric: str = "win_rate") -> Score:
     return Score(getattr(grade, metric), *grade.intervals[metric], basis, style=style)
 
 
+def read_cards() -> dict[str, dict[str, Any]]:
+    """The shipped agents' cards, by game and name."""
+    with redirect_stdout(StringIO()) as printed:
+        run_command("agents", "--json")
+    return json.loads(printed.getvalue())["games"]
+
+
 class Evidence:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.cards = read_cards().games
-        self.cells: dict[str, list[RunResult]] = {}  # By "experiment/cell".
+        self.cards = read_cards()
+        self.cells: dict[str, list[Run]] = {}  # By "experiment/cell".
         self.absent: list[str] = []  # Runs that a grid plans, and files that were refused.
         for experiment in EXPERIMENTS:
             self._gather(experiment)
 
+    def _results(self, experiment: str) -> Results:
+        folder = self.folder / experiment
+        return read_results(folder) if any(folder.glob("*.json")) else Results({}, {}, [])
+
     def _gather(self, experiment: str) -> None:
-        found = collect(self.folder / experiment) if any((self.folder / experiment).glob("*.json")) else None
-        self.absent += [f"{experiment}/{complaint}" for complaint in found.left_out] if found else []
-        grid = read_toml(GRIDS / f"{experiment}.toml")
+        found = self._results(experiment)
+        self.absent += [f"{experiment}/{complaint}" for complaint in found.left_out]
+        grid = tomllib.loads((GRIDS / f"{experiment}.toml").read_text("utf-8"))
         for cell in grid["cells"]:
             name = f"{experiment}/{cell}"
-            self.cells[name] = runs = [replace(run, cell=name) for run in found.cells[cell]] if found else []
+            self.cells[name] = runs = found.cells.get(cell, [])
             self.absent += [f"{name}_s{seed}" for seed in grid["seeds"] if seed not in {run.seed for run in runs}]
 
-    def runs(self, cell: str) -> list[RunResult]:
+    def runs(self, cell: str) -> list[Run]:
         if len(self.cells[cell]) < 2:  # One seed gives no interval.
             raise Missing(cell)
         return self.cells[cell]
 
-    def _row(self, cell: str, metric: str, against: str, baseline: str | None = None) -> Row:
-        boards = rank(self.runs(cell) + (self.runs(baseline) if baseline else []), metric, baseline)
-        return next(
-            row for board in boards if board.terms.opponent == against for row in board.rows if row.cell == cell
-        )
-
-    def _basis(self, row: Row) -> tuple[str, int]:
-        run, grade = row.entries[0]
+    def _basis(self, cell: str, against: str) -> tuple[str, int]:
+        run, *_ = runs = self.runs(cell)
         budget = f"{millions(run.steps)} steps" if run.steps else "imitation alone"
-        return f"{len(row.entries)} seeds, {budget}, {grade.games:,} hands each", run.steps
+        return f"{len(runs)} seeds, {budget}, {run.grades[against].games:,} hands each", run.steps
 
     def score(self, cell: str, metric: str = "win_rate", against: str = "gold") -> Score:
-        row = self._row(cell, metric, against)
-        return Score(*row.mean[:3], *self._basis(row))
+        return Score(*mean_grade([run.grades[against] for run in self.runs(cell)], metric), *self._basis(cell, against))
 
     def gain(self, cell: str, over: str = BASELINE, metric: str = "win_rate", against: str = "gold") -> Score:
         """The difference, paired by seed."""
-        row = self._row(cell, metric, against, over)
-        if row.pairs < 2:
+        difference = compare({name: self.runs(name) for name in (cell, over)}, over, metric, against).get(cell)
+        if not difference or difference.pairs < 2:
             raise Missing(f"{cell} on the seeds of {over}")
-        basis, steps = self._basis(row)
-        return Score(*row.difference[:3], basis, steps or self.runs(over)[0].steps, "points")
+        basis, steps = self._basis(cell, against)
+        return Score(*difference.estimate, basis, steps or self.runs(over)[0].steps, "points")
 
     def standing(self, cells: list[str], over: str) -> list[str]:
         """Those of `cells` whose difference stands after Holm's correction for their number."""
-        boards = rank([run for cell in (*cells, over) for run in self.cells[cell]], "win_rate", over)
-        return [row.cell for board in boards[:1] for row in board.rows if row.verdict in ("higher", "lower")]
+        differences = compare({cell: self.cells[cell] for cell in (*cells, over)}, over) if self.cells[over] else {}
+        return [cell for cell, difference in differences.items() if difference.significant]
 
     def curve(self, cell: str) -> np.ndarray:
         """(points, 4): the steps, and the win rate with its interval, on the selection deals."""
-        points = rank(self.runs(cell), "win_rate", None)[0].curves()[cell]["win_rate"]
-        return np.array([(steps, *estimate[:3]) for steps, estimate in points if estimate.low is not None])
+        points = mean_curve(self.runs(cell))
+        return np.array([(steps, *estimate) for steps, estimate in points.items() if estimate.low is not None])
 
     def measured(self, name: str) -> dict[str, Any]:
         if not (path := self.folder / f"{name}.json").exists():
             raise Missing(f"{name}.json")
-        return read_json(path, "coev-measurement/1")
+        return read_measurement(path)
 
     def grades(self, name: str) -> list[Evaluation]:
         return [Evaluation.model_validate(grade) for grade in self.measured(name)["evaluations"]]
@@ -131,13 +135,13 @@ class Evidence:
 
     def card(self, agent: str, opponent: str = "gold", metric: str = "win_rate", game: str = "gin") -> Score:
         """A shipped agent's result in the benchmark."""
-        grades = self._card(agent, game).grades.values()
-        return of_grade(next(grade for grade in grades if grade.opponent == opponent), metric)
+        grades = self._card(agent, game)["grades"].values()
+        return of_grade(next(Evaluation(**grade) for grade in grades if grade["opponent"] == opponent), metric)
 
     def core_minutes(self, agent: str) -> str:
-        return f"{self._card(agent, 'gin').training.core_minutes:.1f}"
+        return f"{self._card(agent, 'gin')['training']['core_minutes']:.1f}"
 
-    def _card(self, agent: str, game: str) -> Card:
+    def _card(self, agent: str, game: str) -> dict[str, Any]:
         if agent not in self.cards[game]:
             raise Missing(f"the card of {agent}")
         return self.cards[game][agent]
@@ -146,9 +150,9 @@ class Evidence:
         return millions(self.runs(cell)[0].steps)
 
     def exploiter(self, target: str) -> Score:
-        if not (path := self.folder / "exploiters" / f"{target}_s0.json").exists():
+        if not (runs := self._results("exploiters").cells.get(target)):
             raise Missing(f"exploiters/{target}")
-        return of_grade(read_result(path, target).benchmark_grade)
+        return of_grade(runs[0].benchmark_grade)
 
     def keep_best_gain(self, experiment: str) -> Score:
         runs = [run for run in self.measured("keep_best")["runs"] if run["run"].startswith(f"{experiment}/")]
@@ -157,10 +161,10 @@ class Evidence:
             by_seed[run["run"].rpartition("_s")[2]].append(run["kept"] - run["last"])
         if len(by_seed) < 2:
             raise Missing(f"keep-best in {experiment}")
-        estimate = mean_over_seeds(np.array([np.mean(gains) for gains in by_seed.values()]))
+        estimate = mean([np.mean(gains) for gains in by_seed.values()])
         steps = min(run["steps"] for run in runs)
         basis = f"{len(by_seed)} seeds, {len(runs)} runs of {millions(steps)} steps"
-        return Score(*estimate[:3], basis, steps, "points")
+        return Score(*estimate, basis, steps, "points")
 
     def leduc(self, method: str, agent: str, metric: str = "return_against_cfr") -> Score:
         measured = self.measured(f"games/leduc_{method}")
@@ -173,7 +177,7 @@ class Evidence:
         runs = self.measured(f"games/{game}")["runs"]
         played = [grade for run in runs for grade in (*run["result"]["eval"].values(), *run["further"])]
         grades = [Evaluation(**grade) for grade in played if grade["opponent"] == opponent]
-        return Score(*mean_grade(grades, metric)[:3], f"{len(grades)} seeds, {of_grade(grades[0]).basis} each")
+        return Score(*mean_grade(grades, metric), f"{len(grades)} seeds, {of_grade(grades[0]).basis} each")
 
     def llm(self, measure: str) -> Score:
         found = self.measured("llm/smollm2-135m")["summary"][measure]

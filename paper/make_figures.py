@@ -8,8 +8,7 @@ import typer
 from evidence import PAPER, RESULTS, Evidence
 from figures import FIGURES
 
-from coev.cli.script import run_script
-from coev.support.files import make_folder, write_atomically
+from coev.bench import run_script, write_file
 
 _UNDATED = {"pdf": {"CreationDate": None}, "png": {}}
 
@@ -19,12 +18,11 @@ def main(
     out: Annotated[Path, typer.Option(file_okay=False, show_default="paper/figures")] = PAPER / "figures",
 ) -> None:
     evidence = Evidence(results)
-    make_folder(out)
     for name, draw in FIGURES.items():
         figure = draw(evidence)
         for kind, metadata in _UNDATED.items():
             figure.savefig(content := BytesIO(), format=kind, metadata=metadata)
-            write_atomically(out / f"{name}.{kind}", content.getvalue())
+            write_file(out / f"{name}.{kind}", content.getvalue())
     print(f"{len(FIGURES)} figures in {out}")
     if evidence.absent:
         print(f"No result for {', '.join(evidence.absent)}")

@@ -13,8 +13,7 @@ from figures import FIGURES
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from verdicts import TOLERANCE
 
-from coev.cli.script import run_script
-from coev.support.files import make_folder, write_atomically
+from coev.bench import run_script, write_file
 
 
 def named_if_missing(find: Callable[..., Any]) -> Callable[..., Any]:
@@ -77,8 +76,7 @@ def main(
     results: Annotated[Path, typer.Option(exists=True, file_okay=False, show_default="sweep/results")] = RESULTS,
     out: Annotated[Path, typer.Option(dir_okay=False, show_default="paper/report.html")] = PAPER / "report.html",
 ) -> None:
-    make_folder(out.parent)
-    write_atomically(out, render(Evidence(results)))
+    write_file(out, render(Evidence(results)))
     print(out)
 
 

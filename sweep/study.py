@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from coev.cli.script import run_script
+from coev.bench import run_script
 
 BENCH = Path(__file__).parent
 RUNS = Path("runs/study")  # The grids name files in it.

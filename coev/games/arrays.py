@@ -20,11 +20,15 @@ class ArrayGame(FlatGame):
     """A `Game` written as `start`, `play` and `observe`, each over many games at once, in numpy or numba.
 
     Set `name`, `num_seats`, `num_actions`, `observation_size` and `state`. coev refuses illegal moves, and the
-    seats with the highest return win.
+    seats with the highest return win. In numpy, write to `states["field"][rows]`, since `states[rows]` is a copy.
     """
 
     state: DTypeLike
-    """The fields of one game. coev adds `mover` (a seat, or `OVER`), `returns` (one a seat) and `truncated`."""
+    """The fields of one game, as a structured dtype such as `[("stones", np.int64)]`.
+
+    coev adds `mover` (a seat, or `OVER` to end the game), `returns` (one a seat) and `truncated` (set it as well
+    if a time limit ends the game).
+    """
 
     def __init__(self) -> None:
         """Nothing to set up, so a subclass need not call it."""
@@ -62,14 +66,25 @@ def _layout(observation_size: int, num_actions: int) -> Layout:
     return Layout.masked(spaces.Box(-np.inf, np.inf, (observation_size,), np.float32), num_actions)
 
 
+def _record_type(game: ArrayGame) -> np.dtype[Any]:
+    added = np.dtype([("mover", np.int64), ("returns", np.float64, (game.num_seats,)), ("truncated", np.bool_)])
+    try:
+        own = np.dtype(game.state)
+    except (AttributeError, TypeError, ValueError):
+        own = np.dtype(None)
+    if own.names is None:
+        raise CoevError(f'{game.name}: `state` must be a structured dtype, such as [("stones", np.int64)]')
+    if taken := sorted(set(own.names) & set(added.names or ())):
+        raise CoevError(f'{game.name}: coev adds the field "{taken[0]}" itself, so take it out of `state`')
+    return np.dtype([(name, part[name]) for part in (added, own) for name in part.names or ()], align=True)
+
+
 class _ArrayBatch(FlatBatch):
     game: ArrayGame
 
     def __init__(self, game: ArrayGame, size: int) -> None:
         super().__init__(game, size)
-        own: Any = np.dtype(game.state)
-        added = [("mover", np.int64), ("returns", np.float64, (game.num_seats,)), ("truncated", np.bool_)]
-        self._states = np.zeros(size, np.dtype([*added, *((name, own[name]) for name in own.names or ())], align=True))
+        self._states = np.zeros(size, _record_type(game))
         self._states["mover"] = OVER
         self.mover, self.returns, self.truncated = (self._states[name] for name in ("mover", "returns", "truncated"))
         self._observations = np.zeros((size, game.observation_size), np.float32)  # The movers', as are the masks.
@@ -104,11 +119,18 @@ class _ArrayBatch(FlatBatch):
     def _observe(self, rows: Ints, seats: Ints) -> tuple[Floats, Bools]:
         observations = np.zeros((len(rows), self.game.observation_size), np.float32)
         masks = np.zeros((len(rows), self.game.num_actions), bool)
-        self.game.observe(self._states, rows, seats, observations, masks)
+        if len(rows):  # numpy code such as `max` fails on no rows.
+            self.game.observe(self._states, rows, seats, observations, masks)
         return observations, masks
 
     def _follow(self, rows: Ints) -> None:
-        live = rows[self.mover[rows] != OVER]
+        movers = self.mover[rows]
+        # Compiled code checks no bounds, so such a mover would be paid in another game's memory.
+        if (astray := (movers < OVER) | (movers >= self.game.num_seats)).any():
+            raise CoevError(f"{self.game.name}: `mover` must be a seat or OVER, not {movers[astray][0]}")
+        live = rows[movers != OVER]
+        if self.truncated[live].any():
+            raise CoevError(f"{self.game.name}: a game is `truncated` and goes on; also set its `mover` to OVER")
         self._observations[live], self._masks[live] = observations, masks = self._observe(live, self.mover[live])
         if not masks.any(axis=1).all():
             raise CoevError(f"{self.game.name}: a seat is to move, but its action mask is empty")

@@ -68,6 +68,10 @@ class LlmAgent(Agent):
         words = self.options.model_dump(include={"reasoning", "describe"})
         return self.requester.identity() | words | {"template": digest(self._template.source)[:16]}
 
+    def identities(self) -> list[dict[str, Any]]:
+        """The JSON to store beside its work, and then any that an earlier release stored for the same player."""
+        return self.requester.with_former(self.identity())
+
     def sources(self) -> Any:
         """The model is known by its name, which is in the agent's own, so a run can resume on another server."""
         return self._template.source, getattr(self.narrator, "describe", None)

@@ -34,17 +34,11 @@ def as_llm(agent: Agent) -> "LlmAgent":
     return cast("LlmAgent", agent)
 
 
-def identities(agent: Agent) -> list[dict[str, Any]]:
-    """A model's identity, and then any under which an earlier release stored its work."""
-    llm = as_llm(agent)
-    return llm.requester.with_former(llm.identity())
-
-
 def collect(game: Game, llm: Agent, opponent: Agent, settings: CollectionSettings, out: Path) -> Iterator[Dataset]:
     """The dataset in `out`, as found and after each save. Unsaved games are played again from the cache."""
     accepted: dict[str, list[Any]] = {
-        "model": identities(llm),
-        "opponent": identities(opponent) if opponent.usage() else [opponent.name],
+        "model": as_llm(llm).identities(),
+        "opponent": as_llm(opponent).identities() if opponent.usage() else [opponent.name],
         "rules": [game.describe_rules()],
         "seed": [settings.seed],
     }

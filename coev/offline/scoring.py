@@ -11,7 +11,7 @@ from coev.games.words import legal_actions
 from coev.llm.cache import digest
 from coev.llm.prompts.narrators import TEMPLATES
 from coev.llm.prompts.questions import Question
-from coev.offline.collection import as_llm, identities
+from coev.offline.collection import as_llm
 from coev.offline.dataset import Dataset
 from coev.offline.embeddings import PAIRS_FORMAT
 from coev.offline.settings import RecordedGames
@@ -38,7 +38,7 @@ def score_pairs(agent: Agent, dataset: Dataset, settings: ScoringSettings, out: 
     llm, template = as_llm(agent), Template(settings.template or TEMPLATES / "pair.txt")
     options = llm.options
     actions = dataset.columns["action"].tolist()
-    plan, *former = (digest(model, template.source, settings.seed, actions)[:16] for model in identities(llm))
+    plan, *former = (digest(model, template.source, settings.seed, actions)[:16] for model in llm.identities())
     done = _resume(out, plan, former) if out.exists() else set()
     append_line(out, None)
 

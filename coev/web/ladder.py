@@ -104,6 +104,6 @@ def _title(spec: str) -> str:
 
 def _strength(strengths: Strengths, game: str, rung: str) -> Json:
     if rung not in strengths.games.get(game, {}):
-        raise CoevError(f"{STRENGTHS_FILE}: {rung} has no strength under {game}; sweep/bench_ladder.py measures it")
+        raise CoevError(f"{STRENGTHS_FILE}: {rung} has no {game} strength; run python -m coev.tools.measure_ladder")
     grade, measure = strengths.games[game][rung].evaluation, MEASURES[game]
     return {"value": getattr(grade, measure), "ci95": grade.intervals[measure], "games": grade.games}

@@ -48,12 +48,12 @@ def test_the_wheel_holds_only_coev_and_trains_beside_a_users_own_folders(tmp_pat
         ("agents/train_ppo.py", "--steps 100", "games against gold"),
         ("agents/train_trpo.py", "--steps 100", "games against gold"),
         ("coev/examples/gin_rummy.py", "--steps 100", "player_0: "),
-        ("sweep/bench_gold.py", "--games 100", "gin-standard  ace wins"),
-        ("sweep/bench_matches.py", "--matches 20", "20 matches against simple"),
-        ("sweep/bench_round_robin.py", "--hands 4 --matches 2", "hunter (trained against gold)"),
-        ("sweep/bench_duels.py", "mastermind --games 2", "2 games against ace"),
-        ("sweep/bench_rlcard.py", "--games 4", "RLCard gin-rummy"),
-        ("sweep/bench_openspiel.py", "--games 4", "against SimpleGinRummyBot"),
+        ("agents/bench_gold.py", "--games 100", "gin-standard  ace has a mean return of"),
+        ("agents/bench_matches.py", "--matches 20", "20 matches against simple"),
+        ("agents/bench_round_robin.py", "--hands 4 --matches 2", "hunter (trained against gold)"),
+        ("agents/bench_duels.py", "mastermind --games 2", "2 games against ace"),
+        ("coev/tools/referee.py", "rlcard --games 4", "RLCard gin-rummy"),
+        ("coev/tools/referee.py", "openspiel --games 4", "against SimpleGinRummyBot"),
     ],
 )
 def test_a_script_runs_and_saves_its_result(script, words, printed, tmp_path, monkeypatch, capsys):
@@ -71,8 +71,8 @@ def test_a_script_runs_and_saves_its_result(script, words, printed, tmp_path, mo
 
 def test_a_script_names_a_mistake_in_one_line(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "argv", ["sweep/bench_duels.py", "full-budget"])
+    monkeypatch.setattr(sys, "argv", ["agents/bench_duels.py", "full-budget"])
     with pytest.raises(SystemExit, match="2"):
-        runpy.run_path(str(ROOT / "sweep/bench_duels.py"), run_name="__main__")
+        runpy.run_path(str(ROOT / "agents/bench_duels.py"), run_name="__main__")
     [line] = capsys.readouterr().err.splitlines()
     assert line.startswith("bench_duels.py: runs/study/reproduction/trpo_s0: no such run folder")

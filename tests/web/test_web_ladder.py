@@ -41,7 +41,7 @@ def test_rungs_are_sorted_by_the_packaged_measurements_and_only_the_oracle_sees_
 def test_each_strength_was_measured_on_the_weights_that_ship(rules):
     stored = json.loads(STRENGTHS_FILE.read_text())["games"][rules]
     stale = [name for name, rung in RUNGS.items() if stored[name]["weights"] != rung.weights_digest(load_game(rules))]
-    assert not stale, f"run: python sweep/bench_ladder.py {' '.join(stale)} --game {rules}"
+    assert not stale, f"run: python -m coev.tools.measure_ladder {' '.join(stale)} --game {rules}"
 
 
 @pytest.mark.parametrize("rules", RULE_SETS)
@@ -77,9 +77,9 @@ def test_guests_join_under_the_rules_that_they_play_and_the_host_is_told_of_the_
 
 def test_the_bench_script_measures_the_named_rung_and_leaves_the_rest(tmp_path, monkeypatch):
     out = shutil.copy(STRENGTHS_FILE, tmp_path)
-    monkeypatch.setattr(sys, "argv", ["bench_ladder.py", "champion", "--game=gin", "--games=50", f"--out={out}"])
+    monkeypatch.setattr(sys, "argv", ["measure_ladder", "champion", "--game=gin", "--games=50", f"--out={out}"])
     with pytest.raises(SystemExit, match="0"):
-        runpy.run_path(str(Path(__file__).parents[2] / "sweep/bench_ladder.py"), run_name="__main__")
+        runpy.run_module("coev.tools.measure_ladder", run_name="__main__")
     before, after = (read_stored(Path(path), Strengths).model_dump() for path in (STRENGTHS_FILE, out))
     grade = after["games"]["gin"].pop("champion")["evaluation"]
     assert (grade["games"], grade["win_rate"]) == (50, evaluate("champion", "gold", "gin", 50, seed=1).win_rate)

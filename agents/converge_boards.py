@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from coev import CoevConfig, evaluate, train
-from coev.cli.script import run_script
-from coev.support.provenance import save_measurement
+from coev.bench import run_script, save_measurement
 
 
 def main(

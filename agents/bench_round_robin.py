@@ -3,12 +3,9 @@
 from itertools import combinations
 from pathlib import Path
 
-from coev import evaluate, load_agent
-from coev.arena.ratings import ratings
-from coev.cli.script import run_script
-from coev.games.registry import load_game
-from coev.roster.loading import shipped_agents
-from coev.support.provenance import save_measurement
+from coev import Pretrained, evaluate, load_agent, load_game
+from coev.bench import run_script, save_measurement
+from coev.stats import ratings
 
 REFERENCES = ("gold", "gold:hold_for_gin=true", "simple", "random")
 
@@ -17,7 +14,8 @@ def main(hands: int = 10_000, matches: int = 1000, seed: int = 2, threads: int =
     """Each pair plays --hands of gin, and --matches to 100 of gin-standard."""
     grades, rated = [], {}
     for game, games, match_to in (("gin", hands, None), ("gin-standard", matches, 100)):
-        agents = [load_agent(spec, game) for spec in (*shipped_agents(load_game(game)), *REFERENCES)]
+        shipped = [name for name, expert in load_game(game).experts.items() if isinstance(expert, Pretrained)]
+        agents = [load_agent(spec, game) for spec in (*shipped, *REFERENCES)]
         played = [
             evaluate(first, second, game, games, seed, threads=threads, match_to=match_to)
             for first, second in combinations(agents, 2)

@@ -2,12 +2,10 @@
 
 from pathlib import Path
 
-from coev import load_agent
-from coev.cli.script import run_script
-from coev.games.registry import load_game
+from coev import load_agent, load_game
+from coev.bench import run_script, save_measurement
 from coev.gin_rummy.belief.model import uniform_belief
 from coev.gin_rummy.belief.training import fit_belief, log_losses, self_play
-from coev.support.provenance import save_measurement
 from coev.support.seeds import Stream
 
 

@@ -7,9 +7,8 @@ from typing import Annotated
 
 import typer
 
-from coev import evaluate, load_agent, make_player
-from coev.cli.script import run_script
-from coev.games.registry import load_game
+from coev import evaluate, load_agent, load_game, make_player
+from coev.bench import run_script
 from coev.gin_rummy.benchmark.cards import CARDS_FILE, Card, Cards, TrainingSummary, read_cards, weights_digest
 from coev.gin_rummy.benchmark.protocol import GAMES, PROTOCOL, run_benchmark
 from coev.roster.loading import shipped_agents
@@ -18,7 +17,7 @@ from coev.support.provenance import provenance
 from coev.support.stored import read_stored
 from coev.training.result import TrainResult
 
-RESULTS = Path(__file__).parent / "results" / "agents"
+RESULTS = Path("sweep/results/agents")  # Of the runs that trained the shipped networks.
 ABOUT = {
     "ace": "The strongest network that never met gold or simple.",
     "hunter": "It measures how exploitable gold is, so its rates are no measure of fair play.",
@@ -31,7 +30,7 @@ ABOUT = {
 }
 
 
-def upbringing(name: str, game: str) -> TrainingSummary:
+def training_summary(name: str, game: str) -> TrainingSummary:
     result = read_stored(RESULTS / game / f"{name}.json", TrainResult)
     return TrainingSummary(
         recipe=f"agents/{game}/{name}.toml",
@@ -76,7 +75,7 @@ def main(
             roster[name] = Card(
                 name=load_agent(name, game).name,
                 about=ABOUT[name],
-                training=upbringing(name, game) if name in shipped else None,
+                training=training_summary(name, game) if name in shipped else None,
                 move_ms=move_ms(name, game),
                 grades=run_benchmark(name, game, threads=threads, on_grade=lambda _, grade: print(grade)).grades,
                 provenance=source,

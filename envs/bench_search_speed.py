@@ -7,14 +7,10 @@ import resource
 import time
 from pathlib import Path
 
-import numpy as np
 from bench_peers import rlcard_moves_per_second
 
 from coev import evaluate
-from coev.cli.script import run_script
-from coev.games.registry import load_game
-from coev.gin_rummy.belief.model import load_belief
-from coev.support.provenance import save_measurement
+from coev.bench import run_script, save_measurement
 
 
 def ms_per_move(spec: str, game: str, games: int) -> float:
@@ -30,16 +26,6 @@ def rlcard_ms_per_move() -> float:
     return 1000 / rate * (time.process_time() - cpu) / (time.perf_counter() - wall)
 
 
-def belief_ms_per_row(size: int = 50_000) -> float:
-    """On first turns, which have the most unseen cards."""
-    game, rows = load_game("gin"), np.arange(size)
-    batch, belief = game.batch(size), load_belief(game)
-    batch.reset(rows, rows.astype(np.uint64), rows.astype(np.uint64))
-    view, started = batch.view(rows), time.process_time()
-    belief.probabilities(view)
-    return 1000 * (time.process_time() - started) / size
-
-
 def peak_memory() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # In KiB on Linux.
 
@@ -51,8 +37,6 @@ def main(spec: str = "ismcts:rollouts=120", games: int = 300, out: Path | None =
     peaks[games] = peak_memory()
     costs[f"{spec}, gin-standard"] = ms_per_move(spec, "gin-standard", games)
     costs["RLCard, random moves"] = rlcard_ms_per_move()
-    belief_ms_per_row(1)
-    costs["belief, one row"] = belief_ms_per_row()
     for name, cost in costs.items():
         print(f"{name:<48}{cost:>10.4f} ms")
     for played, peak in peaks.items():

@@ -8,9 +8,8 @@ from typing import Annotated
 
 import typer
 
-from coev import evaluate
-from coev.cli.script import run_script
-from coev.games.registry import load_game
+from coev import evaluate, load_game
+from coev.bench import run_script
 from coev.support.files import write_json
 from coev.support.provenance import provenance
 from coev.support.stored import read_stored
@@ -18,8 +17,8 @@ from coev.web.rungs import MEASURES, RUNGS, STRENGTHS_FILE, YARDSTICK, Strength,
 
 GAMES = 20_000
 GAMES_OF_SEARCH = {"mastermind": 1000, "oracle": 1000}  # Their moves are dear.
-RungName = StrEnum("RungName", list(RUNGS))
-GameName = StrEnum("GameName", list(MEASURES))
+RungName = StrEnum("RungName", list(RUNGS))  # type: ignore[misc]
+GameName = StrEnum("GameName", list(MEASURES))  # type: ignore[misc]
 
 
 def main(
@@ -31,13 +30,13 @@ def main(
     out: Annotated[Path, typer.Option(show_default=False, help="By default, the packaged file.")] = STRENGTHS_FILE,
 ) -> None:
     """Each rung is saved as it ends, and the rest of the file is left as it was."""
-    command = shlex.join(["python", "sweep/bench_ladder.py", *sys.argv[1:]])
+    command = shlex.join(["python", "-m", "coev.tools.measure_ladder", *sys.argv[1:]])
     source = provenance()  # Before the first save makes the checkout an edited one.
     for name in map(str, [game] if game else MEASURES):
         for rung in map(str, rungs or RUNGS):
             count = games or GAMES_OF_SEARCH.get(rung, GAMES)
             grade = evaluate(rung, YARDSTICK, name, count, seed, threads=threads)
-            print(f"{name:<13} {grade}, mean return {grade.mean_return:+.3f}, {grade.seconds:.0f} s", flush=True)
+            print(f"{name:<13} {grade}, {grade.seconds:.0f} s", flush=True)
             weights = RUNGS[rung].weights_digest(load_game(name))
             strengths = read_stored(out, Strengths) if out.exists() else Strengths()
             measured = Strength(evaluation=grade, weights=weights, command=command, provenance=source)

@@ -11,14 +11,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from coev.cli.script import run_script
-from coev.support.provenance import save_measurement
-from coev.sweep.frozen import Sweep
-from coev.sweep.grid import read_grid
+from coev.bench import run_script, save_measurement
 
 SIZES = (250, 500, 1000, 2000, 4000)
 SEEDS = 5
-BASE = "total_steps = 2560\nnetwork.kind = 'mlp'\nselection_games = 20\neval_games = 100\n"
+GRID = """
+seeds = [0]
+cells.one = { total_steps = 2560, network.kind = "mlp", selection_games = 20, eval_games = 100 }
+"""
 
 
 def measure(*words: object) -> dict[str, float]:
@@ -34,27 +34,31 @@ def measure(*words: object) -> dict[str, float]:
     }
 
 
-def filled_sweep(folder: Path, size: int, result: dict) -> Path:
-    rates = [(cell + 1) / 1e5 for cell in range(size // SEEDS)]
-    grid = folder / "grid.toml"
-    grid.write_text(f"seeds = {list(range(SEEDS))}\nproduct.learning_rate = {rates}\n[base]\n{BASE}")
-    sweep = Sweep.freeze(folder / str(size), read_grid(grid))
-    for run in sweep.runs:
-        run.folder.path.mkdir()
-        run.folder.result.write_text(json.dumps(result | {"config": run.config}, indent=1))
-    return sweep.path
+def filled_sweep(folder: Path, size: int, frozen: dict, result: dict) -> Path:
+    """`frozen` and `result` are the sweep.json and the result.json of a real sweep of one run."""
+    [cell], cells, runs = frozen["cells"].values(), {}, []
+    for number in range(size // SEEDS):
+        name, change = f"rate-{number}", {"learning_rate": (number + 1) / 1e5}
+        cells[name] = cell | {"config": cell["config"] | change}
+        for seed in range(SEEDS):
+            runs.append((name, seed))
+            (run := folder / f"{name}_s{seed}").mkdir(parents=True)
+            config = result["config"] | change | {"seed": seed}
+            (run / "result.json").write_text(json.dumps(result | {"config": config}, indent=1))
+    (folder / "sweep.json").write_text(json.dumps(frozen | {"baseline": "rate-0", "cells": cells, "runs": runs}))
+    return folder
 
 
-def main(out: Path | None = None) -> None:
+def main(most_results: int = 4000, out: Path | None = None) -> None:
     """Times are of the whole command, start-up included."""
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        (folder / "recipe.toml").write_text(BASE)
-        measure("train", folder / "recipe.toml", "--threads", 1, "--out", folder / "real")
-        result = json.loads((folder / "real/result.json").read_text())
-        for size in SIZES:
-            sweep = filled_sweep(folder, size, result)
+        (folder / "grid.toml").write_text(GRID)
+        measure("sweep", "run", folder / "grid.toml", "--out", folder / "real")
+        real = [json.loads((folder / "real" / name).read_text()) for name in ("sweep.json", "one_s0/result.json")]
+        for size in (size for size in SIZES if size <= most_results):
+            sweep = filled_sweep(folder / str(size), size, *real)
             for command in ("sweep status", "report"):
                 cost = measure(*command.split(), sweep)
                 rows.append({"command": command, "results": size, **cost})

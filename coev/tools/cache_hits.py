@@ -8,26 +8,22 @@ from pathlib import Path
 
 import numpy as np
 
-from coev import load_agent
+from coev import load_agent, load_game
 from coev.arena.contest import ContestSettings
 from coev.arena.intervals import rate_interval
-from coev.cli.script import run_script
-from coev.games.registry import load_game
+from coev.bench import run_script, save_measurement
 from coev.games.words import legal_actions
 from coev.llm.prompts.narrators import TEMPLATES, narrator_for
 from coev.llm.prompts.questions import move_question
 from coev.offline.recording import record
-from coev.support.provenance import save_measurement
 from coev.support.templates import Template
-
-DESCRIBE = {"tictactoe": f"{Path(__file__).with_name('describe_tictactoe.py')}:describe"}
 
 
 def hit_rate(name: str, player: str, opponent: str, games: int) -> dict[str, object]:
     game, template = load_game(name), Template(TEMPLATES / "move.txt")
     dataset = record(game, load_agent(player, game), load_agent(opponent, game), ContestSettings(games=games))
-    narrator, view = narrator_for(game, DESCRIBE.get(name)), dataset.view(np.arange(len(dataset)))
-    seen, hits, asked = Counter(), np.zeros(games), np.zeros(games)
+    narrator, view = narrator_for(game, None), dataset.view(np.arange(len(dataset)))
+    seen, hits, asked = Counter[object](), np.zeros(games), np.zeros(games)
     for row, (legal, episode) in enumerate(zip(legal_actions(view), dataset.columns["episode"], strict=True)):
         if len(legal) > 1:
             question = move_question(narrator.scene(view, row, legal), template, 0)

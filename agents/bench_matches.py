@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from coev import evaluate
-from coev.cli.script import run_script
-from coev.support.provenance import save_measurement
+from coev.bench import run_script, save_measurement
 
 
 def main(agent: str = "ace", matches: int = 6000, seed: int = 1, threads: int = 1, out: Path | None = None) -> None:

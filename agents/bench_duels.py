@@ -4,12 +4,11 @@ from enum import StrEnum
 from pathlib import Path
 
 from coev import evaluate
-from coev.cli.script import run_script
-from coev.support.provenance import save_measurement
+from coev.bench import run_script, save_measurement
 
 
 def against_their_agent(run: str) -> list[tuple[str, str, str, int]]:
-    """`run` is one of the published recipe, as study.py trains it."""
+    """`run` is one of the published recipe, as sweep/study.py trains it."""
     return [
         ("gin", "gold", run, 10_000),
         ("gin", "gold:hold_for_gin=true", run, 10_000),
@@ -40,7 +39,7 @@ def main(table: Table, games: int | None = None, seed: int = 3, threads: int = 1
     grades = []
     for game, agent, opponent, usual_games in TABLES[table]:
         grade = evaluate(agent, opponent, game, games or usual_games, seed, threads=threads)
-        print(f"{grade}, mean return {grade.mean_return:+.3f}: it {grade.verdict()} {opponent}", flush=True)
+        print(f"{grade}: it {grade.verdict()} {opponent}", flush=True)
         grades.append(grade.model_dump())
     if out:
         save_measurement(out, {"evaluations": grades})

@@ -5,8 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from coev import evaluate
-from coev.cli.script import run_script
-from coev.support.provenance import save_measurement
+from coev.bench import run_script, save_measurement
 
 
 def curve(spec: str, games_by_rollouts: dict[int, int]) -> dict[str, int]:
@@ -48,7 +47,7 @@ def main(table: Table, games: int | None = None, seed: int = 1, threads: int = 1
         started = time.process_time()
         grade = evaluate(spec, "gold", game, games or usual_games, seed, threads=threads)
         cpu_seconds = time.process_time() - started
-        print(f"{grade}, mean return {grade.mean_return:+.3f}, {cpu_seconds:.0f} s of CPU", flush=True)
+        print(f"{grade}, {cpu_seconds:.0f} s of CPU", flush=True)
         grades.append(grade.model_dump() | {"cpu_seconds": cpu_seconds})
     if out:
         save_measurement(out, {"evaluations": grades})

@@ -6,15 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from coev import CoevConfig, load_agent, train
+from coev import CoevConfig, load_agent, load_game, train
 from coev.agents.baselines import train_nfsp, train_q_learning
 from coev.arena.exact import expected_return, exploitability
 from coev.arena.intervals import mean_interval
-from coev.cli.script import run_script
-from coev.games.registry import load_game
-from coev.support.provenance import save_measurement
+from coev.bench import run_script, save_measurement
 
-RECIPE = Path(__file__).parents[1] / "agents" / "leduc.toml"
+RECIPE = Path("agents/leduc.toml")
 
 
 class Method(StrEnum):
