@@ -1,7 +1,6 @@
 """The evaluation loop. Every deal is played once from each seat."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -11,10 +10,15 @@ from coev.agents.base import Agent, Usage, take_turn, total_usage
 from coev.agents.uniform import RandomAgent
 from coev.arena.evaluation import Evaluation, outcome_statistics, score_of, summarise
 from coev.arena.intervals import mean_interval
+from coev.games.adapters.batch import EnvBatch
+from coev.games.adapters.generators import map_in_threads
+from coev.games.adapters.openspiel import OpenSpielGame
+from coev.games.adapters.pettingzoo import PettingZooGame
 from coev.games.base import OVER, Batch, Game
-from coev.games.teams import apparent_teams, batch_of_sides, num_sides
+from coev.games.teams import apparent_teams, batch_of_seats, batch_of_sides, num_sides
 from coev.support.arrays import Floats, Ints, Seeds
 from coev.support.compiled import stopwatch
+from coev.support.references import refusing_exit
 from coev.support.seeds import Stream, choice_keys, deal_seeds, draws
 from coev.support.settings import Count, Seed, Settings, Whole
 from coev.support.threads import torch_threads
@@ -22,6 +26,7 @@ from coev.support.threads import torch_threads
 GameCount = Annotated[Count, Field(le=20_000_000)]
 ThreadCount = Annotated[Count, Field(le=1024)]
 _SAMPLED_DEALS = 10_000  # From which it is judged what a game is about, and whether it has teams.
+_REPLAYED_GAMES = 16  # From which it is judged whether an env follows its seed.
 # Shown each finished batch, with the graded agent's seat and the key of each game.
 EndHook = Callable[[Batch, Ints, Seeds], None]
 
@@ -42,6 +47,7 @@ class _Played(NamedTuple):
     usage: dict[str, Usage]  # By side.
     advantages: dict[str, Floats]  # Of the agent over the other sides' mean, by each kind of score.
     sample: tuple[Floats, Ints] | None  # Every side's returns and outcomes, for the first deals.
+    repeats: bool  # False if a game that was played again went another way.
 
 
 def contest(
@@ -59,8 +65,10 @@ def contest(
     def play(block: Ints) -> _Played:
         return _play_deals(game, agent.fork(), opponent.fork(), block, settings, stream, on_end)
 
-    with torch_threads(1), ThreadPoolExecutor(settings.threads) as pool, stopwatch() as elapsed:
-        played = list(pool.map(play, blocks) if settings.threads > 1 else map(play, blocks))
+    # Threads may begin a block of an env's games twice, and a recording must see each game once.
+    threads = 1 if on_end and isinstance(game, PettingZooGame | OpenSpielGame) else settings.threads
+    with torch_threads(1), stopwatch() as elapsed:
+        played = map_in_threads(play, blocks, threads)
         seconds = elapsed()
     summary = summarise(
         _joined([part.per_game for part in played]),
@@ -68,7 +76,7 @@ def contest(
         np.concatenate([part.traces for part in played]),
     )
     returns, outcomes = map(np.concatenate, zip(*(part.sample for part in played if part.sample), strict=True))
-    score = game.score if game.score and not game.teams else score_of(returns, outcomes)
+    score = game.score if game.score and (not game.teams or len(game.teams) > 1) else score_of(returns, outcomes)
     advantages = np.concatenate([part.advantages[score] for part in played])
     return Evaluation(
         agent=agent.name,
@@ -82,19 +90,25 @@ def contest(
         teams=game.teams and [list(team) for team in game.teams],
         score=score,
         advantage_ci95=mean_interval(advantages, np.full(len(deals), float(num_sides(game))))[1],
-        notes=_notes(game, returns),
+        notes=_notes(game, returns, played[0].repeats),
         **summary,
     )
 
 
-def _notes(game: Game, returns: Floats) -> list[str]:
-    teams = None if game.teams else apparent_teams(returns)
-    if not teams:
-        return []
-    return [
-        f"{game.name} looks like a game of teams, {teams}, and none were given: the opponent also played the graded "
-        f"agent's partners, and only the highest return counted as a win. To grade a whole team, set teams={teams}."
-    ]
+def _notes(game: Game, returns: Floats, repeats: bool) -> list[str]:
+    notes = []
+    if teams := None if game.teams else apparent_teams(returns):
+        notes.append(
+            f"{game.name} looks like a game of teams, {teams}, and none were given: the opponent also played the "
+            "graded agent's partners, and only the highest return counted as a win. To grade a whole team, set "
+            f"teams={teams}."
+        )
+    if not repeats:
+        notes.append(
+            f"{game.name} ignores reset(seed=): the same seed and moves gave another game. So mirrored deals do not "
+            "hold, and grades and runs may not repeat. Draw all chance from that seed, and clear all state in reset."
+        )
+    return notes
 
 
 def _block_count(deals: int, game: Game) -> int:
@@ -105,6 +119,7 @@ def _joined(parts: list[dict[str, Floats]]) -> dict[str, Floats]:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
+@refusing_exit()
 def _play_deals(
     game: Game,
     agent: Agent,
@@ -137,7 +152,9 @@ def _play_deals(
         )
         usage = {"agent": agent.usage(), "opponent": opponent.usage()}
         sample = (returns, outcomes) if deals[0] < _SAMPLED_DEALS else None
-        return _Played(per_game, per_hand, batch.traces.reshape(len(deals), -1).copy(), usage, advantages, sample)
+        traces, envs = batch.traces.reshape(len(deals), -1).copy(), batch_of_seats(batch)
+        repeats = deals[0] > 0 or not isinstance(envs, EnvBatch) or envs.repeats(_REPLAYED_GAMES)
+        return _Played(per_game, per_hand, traces, usage, advantages, sample, repeats)
 
 
 def _advantage(scores: Floats | Ints, seats: Ints) -> Any:

@@ -21,8 +21,11 @@ class FlatGame(Game):
         self.num_actions = layout.num_actions
         self.observation_size = layout.size
 
-    def observer(self) -> Observer:
-        return _FlatObserver(self)
+    def layout_of(self, seat: int) -> Layout:
+        return self.layout
+
+    def observer(self, seat: int | None = None) -> Observer:
+        return _FlatObserver(self, seat)
 
     def view_of(self, columns: Columns) -> View:
         return FlatView.of_positions(self, columns["observation"], columns["mask"])
@@ -52,7 +55,8 @@ class FlatView(View):
     def of_positions(cls, game: FlatGame, features: Floats, masks: Bools) -> "FlatView":
         """Positions that belong to no game in play."""
         zeros = np.zeros(len(masks), np.int64)
-        return cls(game, np.arange(len(masks)), zeros, zeros.astype(np.uint64), zeros, features, masks)
+        seats = np.argmax([game.layout_of(seat).made(features) for seat in range(game.num_seats)], axis=0)
+        return cls(game, np.arange(len(masks)), seats, zeros.astype(np.uint64), zeros, features, masks)
 
     def mask(self) -> Bools:
         return self._masks
@@ -61,8 +65,9 @@ class FlatView(View):
         return self._features
 
     def native(self, index: int) -> Any:
-        native = None if self._natives is None else self._natives[index]
-        return self.game.layout.rebuild(self._features[index], self._masks[index]) if native is None else native
+        if self._natives is not None and self._natives[index] is not None:
+            return self._natives[index]
+        return self.game.layout_of(self.seats[index]).rebuild(self._features[index], self._masks[index])
 
 
 class FlatBatch(Batch):
@@ -118,18 +123,36 @@ def outcomes_of(returns: Floats) -> Ints:
 
 
 class _FlatObserver(Observer):
-    def __init__(self, game: FlatGame) -> None:
+    def __init__(self, game: FlatGame, seat: int | None) -> None:
         self._game = game
+        self._seats = range(game.num_seats) if seat is None else [seat]
 
     def view(self, observation: Any, key: Seeds) -> View:
-        game, layout = self._game, self._game.layout
+        game = self._game
         if game.mask_in and not (isinstance(observation, Mapping) and MASK in observation):
             raise CoevError(
                 f'{game.name} needs an action mask: pass a dict with "observation" and "{MASK}", or pass the info too'
             )
-        features, mask = layout.features(observation), layout.mask(observation)
+        seat, features, mask = self._read(observation)
         if not mask.any():
             raise CoevError("the action mask is empty: this seat is not to move")
-        native = layout.bare(observation) if game.mask_in == "info" else observation
+        native = game.layout_of(seat).bare(observation) if game.mask_in == "info" else observation
         zero = np.zeros(1, np.int64)
-        return FlatView(game, zero, zero, key, zero, features[None], mask[None], [native])
+        return FlatView(game, zero, zero + seat, key, zero, features[None], mask[None], [native])
+
+    def _read(self, observation: Any) -> tuple[int, Floats, Bools]:
+        """A seat whose spaces `observation` fits, with its features and mask. All such seats must agree."""
+        layouts = {self._game.layout_of(seat): seat for seat in reversed(self._seats)}
+        readings, misfits = {}, []
+        for layout, seat in layouts.items():
+            try:
+                features, mask = layout.features(observation), layout.mask(observation)
+            except CoevError as error:
+                misfits.append(error)
+            else:
+                readings[features.tobytes(), mask.tobytes(), repr(layout.actions.space)] = seat, features, mask
+        if len(readings) > 1:
+            raise CoevError(f"the seats of {self._game.name} have different spaces, so give make_player a `seat`")
+        if not readings:
+            raise misfits[-1]
+        return readings.popitem()[1]

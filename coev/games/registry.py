@@ -2,11 +2,13 @@
 
 import inspect
 import json
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeAlias
 
+from coev.games.adapters.generators import lent
 from coev.games.adapters.loading import adapt, registered_env
 from coev.games.adapters.openspiel import PREFIX, load_openspiel
 from coev.games.base import Game
@@ -14,7 +16,7 @@ from coev.games.teams import with_teams
 from coev.support.errors import CoevError
 from coev.support.fingerprints import note_initial_state
 from coev.support.optional import not_installed
-from coev.support.references import is_reference, resolve
+from coev.support.references import Remade, is_reference, refusing_exit, resolve
 from coev.support.settings import split_spec
 
 GameSpec: TypeAlias = str | Game | Callable[[], Any]
@@ -26,6 +28,7 @@ _BUILT_IN = {
     "connect_four": "coev.classics.in_a_row:ConnectFour",
     "leduc": "coev.classics.leduc:Leduc",
 }
+_WITHDRAWN_GIN = re.compile(r"(classic/)?gin_rummy([_-]v\d+)?|pettingzoo\.classic\.(rlcard_envs\.)?gin_rummy\w*:\w+")
 
 
 def built_in_games() -> dict[str, type[Game]]:
@@ -35,11 +38,12 @@ def built_in_games() -> dict[str, type[Game]]:
 def load_game(spec: GameSpec) -> Game:
     """The game that `spec` names.
 
-    `spec` is a `Game`, a class or function that makes one or a PettingZoo env, or text. Text is a built-in name,
-    a PettingZoo id, `module:Name` or `file.py:Name`, any of which may carry settings
+    `spec` is a `Game`, a class or function that makes one, a PettingZoo env or a `pyspiel.Game`, or text. Text is a
+    built-in name, a PettingZoo id, `module:Name` or `file.py:Name`, any of which may carry settings
     (`gin-standard:knock_limit=7`), or one of OpenSpiel's game strings after `openspiel:`.
     """
-    return with_teams(_load(spec), None)
+    with refusing_exit():
+        return with_teams(_load(spec), None)
 
 
 def declarations(spec: GameSpec) -> Game | type[Game]:
@@ -57,9 +61,10 @@ def declarations(spec: GameSpec) -> Game | type[Game]:
             if not _is_own(name):
                 return Game
             spec = _maker(name, options)
-        if isinstance(made := _make(spec, "", {}), Game):
-            return made
-        made.close()
+        with lent():
+            if isinstance(made := _make(spec, "", {}), Game):
+                return made
+            made.close()
     return Game
 
 
@@ -87,9 +92,16 @@ def _load(spec: GameSpec) -> Game:
             raise CoevError(f'{name.lower()} has no settings; found "{", ".join(options)}"')
         return game.from_options(options)
     settings = _literals(options)
-    if _is_own(name):
-        return _from_function(_maker(name, options), name, settings)
-    return _from_function(registered_env(name, settings, _BUILT_IN), name, settings)
+    try:
+        function = _maker(name, options) if _is_own(name) else registered_env(name, settings, _BUILT_IN)
+    except CoevError:
+        if not _WITHDRAWN_GIN.fullmatch(name):
+            raise
+        raise CoevError(
+            f'{name} is no longer in PettingZoo; use the game "gin", which has the same rules and observations, '
+            "is compiled, and comes with experts"
+        ) from None
+    return _from_function(function, name, settings)
 
 
 def _is_own(name: str) -> bool:
@@ -100,23 +112,24 @@ def _is_own(name: str) -> bool:
 
 
 def _maker(reference: str, options: dict[str, str]) -> Callable[[], Any]:
-    found = resolve(reference)
-    note_initial_state(found)
+    named = Remade(partial(resolve, reference))  # Resolved once, so that an edit cannot change a game in play.
+    note_initial_state(found := named.value)
     if isinstance(found, Game) and not options:
         return lambda: found
     _check_call(found, reference, settings := _literals(options))
-    return partial(_call_reference, reference, settings)
+    return partial(_call_reference, named, settings)
 
 
-def _call_reference(reference: str, settings: dict[str, Any]) -> Any:
+def _call_reference(named: Remade, settings: dict[str, Any]) -> Any:
     """Worker processes are sent this by name, with its arguments."""
-    found = resolve(reference)
+    found = named.value
     return found.from_options(settings) if inspect.isclass(found) and issubclass(found, Game) else found(**settings)
 
 
 def _from_function(function: Callable[[], Any], label: str, settings: dict[str, Any]) -> Game:
-    made = _make(function, label, settings)
-    return made if isinstance(made, Game) else adapt(made, function, label, settings)
+    with lent():
+        made = _make(function, label, settings)
+        return made if isinstance(made, Game) else adapt(made, function, label, settings)
 
 
 def _make(function: Callable[[], Any], label: str, settings: dict[str, Any]) -> Any:

@@ -1,17 +1,18 @@
 """`make_player`: one of our agents in one seat of anybody's environment."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from coev.agents.base import Agent
+from coev.games.adapters.pettingzoo import PettingZooGame
 from coev.games.base import Game, View
 from coev.games.layout import MASK
 from coev.games.registry import GameSpec, load_game
 from coev.roster.loading import AgentSpec, load_agent
 from coev.support.arrays import Bools, Floats, Ints
-from coev.support.errors import CoevError
+from coev.support.errors import CoevError, unknown
 from coev.support.seeds import Stream, choice_keys
 from coev.support.threads import torch_threads
 
@@ -24,7 +25,7 @@ class Features(NamedTuple):
     mask: Bools
     """Which of its outputs are legal."""
     actions: Ints
-    """The action that each output stands for."""
+    """The number of the action that each output stands for."""
 
 
 class Player:
@@ -33,11 +34,12 @@ class Player:
     name: str
     """The agent's."""
 
-    def __init__(self, agent: Agent, game: Game, seed: int) -> None:
+    def __init__(self, agent: Agent, game: Game, seed: int, seat: int | None = None) -> None:
         self.name = agent.name
         self._agent = agent.fork()
         self._game = game
         self._seed = seed
+        self._seat = seat
         self._games = 0
         self.reset()
 
@@ -45,18 +47,22 @@ class Player:
         """Forget the last game."""
         self._games += 1
         self._key = choice_keys(Stream.PLAY, self._seed, np.array([self._games]))
-        self._observer = self._game.observer()
+        game, seat = self._game, self._seat
+        self._observer = (
+            game.observer(seat) if seat is not None and isinstance(game, PettingZooGame) else game.observer()
+        )
         self._turns = 0
         self._unplayed: View | None = None  # A turn that was looked at, and for which `act` has not been called.
 
     def act(self, observation: Any, info: Mapping[str, Any] | None = None) -> Any:
-        """The move for what the game's PettingZoo env shows. Give `info` too if the action mask is there."""
+        """The move, as the game's PettingZoo env takes it, for what that env shows. Give `info` if it has the mask."""
         view = self._view(observation, info)
-        return view if isinstance(view, int) else self._game.native_action(self._play(view))
+        return view if isinstance(view, int) else self._game.native_action(self._play(view), int(view.seats[0]))
 
     def probabilities(self, observation: Any, info: Mapping[str, Any] | None = None) -> Floats:
         """How likely `act` is to play each action, (actions,). It is not a move, so `act` may follow it.
 
+        Actions are numbered from 0, and `Game.native_action` gives each in the env's own form.
         A network plays its best move, which gets probability 1, unless it was loaded with `:sample=true`.
         """
         view = self._view(observation, info)
@@ -97,15 +103,19 @@ class Player:
             return int(self._agent.act(view)[0])
 
 
-def make_player(agent: AgentSpec, game: GameSpec = "gin", seed: int = 0) -> Player:
+def make_player(agent: AgentSpec, game: GameSpec = "gin", seed: int = 0, *, seat: int | str | None = None) -> Player:
     """`agent` as one seat of an environment that you run. `seed` fixes any random choices of its own.
 
     An agent that needs the history of the game rebuilds it from the observations that it is shown.
+    `seat`, a number or the env's name for it, is needed where seats have different spaces that one observation fits.
     """
     if not 0 <= seed < 2**63:
         raise CoevError(f"the seed must be from 0 to 2**63 - 1, not {seed}")
     rules = load_game(game)
+    names = list(getattr(rules, "seat_names", ()))
+    if seat is not None and seat not in (*names, *range(rules.num_seats)):
+        raise unknown("seat", str(seat), map(str, names or range(rules.num_seats)))
     loaded = load_agent(agent, rules)
     if loaded.sees_everything:
         raise CoevError(f"{loaded.name} needs the hidden cards, and a player is shown only its own")
-    return Player(loaded, rules, seed)
+    return Player(loaded, rules, seed, names.index(seat) if seat in names else cast(int | None, seat))

@@ -1,14 +1,14 @@
 """`module:function` and `file.py:function`: a user's Python object, named in text."""
 
-import hashlib
-import importlib.util
 import re
-import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from coev.support.errors import CoevError, unknown
+from coev.support.imports import import_file, import_named
 from coev.support.optional import not_installed
 
 _REFERENCE = re.compile(r"(?P<home>.+\.py|\w+(\.\w+)*):(?P<name>\w+(\.\w+)*)")
@@ -19,10 +19,14 @@ def is_reference(text: str) -> bool:
 
 
 def resolve(reference: str) -> Any:
-    """Runs the module, once in a process. An error in the user's own code keeps its traceback."""
+    """Runs the module once in a process, and again after an edit. An error in it keeps its traceback."""
     home, _, name = reference.rpartition(":")
+    file = Path(home).expanduser() if home.endswith(".py") else None
+    if file and not file.is_file():
+        raise CoevError(f"{file}: no such file")
     try:
-        found = _run_file(Path(home).expanduser()) if home.endswith(".py") else _import(home)
+        with refusing_exit():
+            found = import_file(file) if file else import_named(home)
     except ModuleNotFoundError as error:
         raise not_installed(error, reference) from None
     for part in name.split("."):
@@ -38,30 +42,27 @@ def resolved(given: Any) -> Any:
     return resolve(given) if isinstance(given, str) else given
 
 
-def _import(module: str) -> ModuleType:
-    if not module.startswith("coev."):
-        _search_last(Path.cwd())  # `python -m coev` looks there, and so should the `coev` command.
-    return importlib.import_module(module)
+class Remade:
+    """Holds what `make` returns. Another process is sent `make`, and calls it for itself."""
+
+    def __init__(self, make: Callable[[], Any]) -> None:
+        self._make = make
+        self.value = make()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Remade, (self._make,)
 
 
-def _run_file(path: Path) -> ModuleType:
-    if not path.is_file():
-        raise CoevError(f"{path}: no such file")
-    path = path.resolve()
-    # Named after the whole path, so that it shadows no package and no other file of that name.
-    name = f"{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
-    if name not in sys.modules:
-        _search_last(path.parent)  # Like a script, it may import the files beside it.
-        spec: Any = importlib.util.spec_from_file_location(name, path)
-        sys.modules[name] = importlib.util.module_from_spec(spec)
-        try:
-            spec.loader.exec_module(sys.modules[name])
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
-
-
-def _search_last(folder: Path) -> None:
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
+@contextmanager
+def refusing_exit() -> Iterator[None]:
+    """A user's code that calls `sys.exit(0)` would end a run as if it had succeeded."""
+    try:
+        yield
+    except SystemExit as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        where = next(frame for frame in reversed(frames) if not frame.filename.startswith("<frozen"))
+        status = "" if error.code is None else repr(error.code)
+        raise CoevError(
+            f"{where.filename}, line {where.lineno}, called sys.exit({status:.100}) while coev was using it; "
+            "return, or raise an error, instead"
+        ) from None

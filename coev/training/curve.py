@@ -16,6 +16,7 @@ class Curve:
     def __init__(self, settings: GradingSettings, learner: NetworkAgent, benchmark: Agent, threads: int) -> None:
         self.points: list[CurvePoint] = []
         self.best = learner.frozen(learner.name)
+        self.notes: list[str] = []  # Of all its grades so far.
         self._settings = settings
         self._learner = learner
         self._benchmark = benchmark
@@ -50,4 +51,6 @@ class Curve:
     def _grade(self, agent: Agent, opponent: Agent, games: int, stream: Stream) -> Evaluation:
         seed, openings = self._settings.eval_seed, self._settings.eval_openings
         settings = ContestSettings(games=games, seed=seed, threads=self._threads, openings=openings)
-        return contest(self._learner.game, agent, opponent, settings, stream)
+        grade = contest(self._learner.game, agent, opponent, settings, stream)
+        self.notes += [note for note in grade.notes if note not in self.notes]
+        return grade

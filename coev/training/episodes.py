@@ -10,6 +10,7 @@ from coev.curriculum.pool import Opponent
 from coev.games.base import OVER, Batch
 from coev.support.arrays import Bools, Floats, Ints
 from coev.support.errors import CoevError
+from coev.support.references import refusing_exit
 from coev.support.seeds import Stream, choice_keys, deal_seeds
 from coev.training.rewards import RewardFunction
 
@@ -39,6 +40,7 @@ class Episodes:
         self._opponents: list[Opponent] = []
         self._opponent_of = np.zeros(len(self.rows), np.int64)
 
+    @refusing_exit()
     def step(self, actions: Ints) -> tuple[Floats, Bools]:
         """The rewards, and which games are over. Those stay as they ended until `start` is called on them."""
         self.batch.step(self.rows, actions)
@@ -47,6 +49,7 @@ class Episodes:
         self._report(np.flatnonzero(over))
         return self._reward_function(), over
 
+    @refusing_exit()
     def start(self, rows: Ints) -> None:
         """Deal new games, and play them up to the learner's first turn."""
         waiting = rows

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -86,6 +87,13 @@ def train(
         if run.agent.network.compiled:
             stack.enter_context(kernel_threads(threads))
         run.compile_kernels()
+        say_once = cache(_say)
+
+        def say_notes(*_: Progress) -> None:
+            for note in run.curve.notes:
+                say_once(note)
+
+        listeners.append(say_notes)
         tracker = stack.enter_context(Tracker(config.wandb, identity.config, folder.path)) if config.wandb else None
         with StopWithDeadline() as stop:
             if folder.state.exists():
@@ -101,6 +109,7 @@ def train(
         _finish(
             run, folder, identity, config=config.model_dump(mode="json"), threads=threads, device=str(device), **origin
         )
+        say_notes()
         if tracker:
             tracker.add_result(folder.read_result())
         return folder.read_result()

@@ -227,6 +227,48 @@ class Simultaneous(ParallelEnv):
         return cues, rewards, over, dict.fromkeys(over, False), infos
 
 
+class LateSpaces(Cues):
+    """Its seats and spaces are made by reset."""
+
+    def __init__(self):
+        self.metadata, self.games = {"name": "late"}, []
+
+    def cue_space(self):
+        return self.made_by_reset
+
+    def reset(self, seed=None, options=None):
+        self.possible_agents, self.made_by_reset = ["seat_0", "seat_1"], super().cue_space()
+        super().reset(seed)
+
+
+class IdleSeat(Simultaneous):
+    """The seats take turns, and the idle one has an empty mask. It is paid a half for waiting."""
+
+    best_return = 1.5
+
+    def deal(self):
+        self.mover, self.idle = self.possible_agents[:: -1 if self.rounds % 2 else 1]
+        cues, infos = super().deal()
+        self.cues = {self.mover: cues[self.mover]}
+        return cues, infos | {self.idle: {"action_mask": np.zeros(CUES, np.int8)}}
+
+    def step(self, actions):
+        assert list(actions) == [self.mover]
+        rewards = {self.mover: float(actions[self.mover] == self.cues[self.mover]), self.idle: 0.5}
+        self.games[-1] = [paid + rewards[agent] for paid, agent in zip(self.games[-1], self.agents, strict=True)]
+        self.rounds += 1
+        over = dict.fromkeys(self.agents, self.rounds == 2)
+        self.agents = [agent for agent in self.agents if not over[agent]]
+        cues, infos = self.deal()
+        return cues, rewards, over, dict.fromkeys(over, False), infos
+
+
+class UnobservedSeat(IdleSeat):
+    def deal(self):
+        infos = super().deal()[1]
+        return self.cues, {self.mover: infos[self.mover]}
+
+
 class Annuity(NoMask):
     """Action 0 pays 0.5 until a time limit of one move, and action 1 pays 1 and ends the game.
 
@@ -256,4 +298,7 @@ SHAPES = [
     Knockout,
     ManyActions,
     Simultaneous,
+    LateSpaces,
+    IdleSeat,
+    UnobservedSeat,
 ]

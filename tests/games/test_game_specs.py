@@ -47,6 +47,8 @@ def test_the_template_passes_pettingzoos_own_api_test():
         ("classic/rps-v2", "pygame", 2),
         ("pettingzoo.classic.rps.rps:parallel_env", "pygame", 2),
         ("openspiel:kuhn_poker(players=3)", "pyspiel", 3),
+        ("openspiel:python_kuhn_poker", "pyspiel", 2),
+        ("hanabi_v5", "shimmy", 2),
     ],
 )
 def test_other_peoples_games_train_and_are_graded_from_every_seat(game, needs, seats, quick_train):
@@ -133,6 +135,9 @@ def test_a_users_files_import_their_neighbours_and_take_settings_in_workers(tmp_
         ("random", "openspiel:kuhn_pocker", 'did you mean "kuhn_poker"?'),
         ("random", "openspiel:kuhn_poker(cards=9)", "Unknown parameter"),
         ("random", "openspiel:mfg_crowd_modelling", "mean-field"),
+        ("random", "openspiel:nfg_game", "give its parameters (filename)"),
+        ("random", "gin_rummy_v4", 'use the game "gin"'),
+        ("random", "classic/gin_rummy_v4", 'use the game "gin"'),
         ("random", "openspiel:negotiation", "rolls its own dice"),
         (f"{TEMPLATE}:MOST_TAKEN", "tictactoe", "a function of one observation"),
         (f"{TEMPLATE}:expert:depth=2", "tictactoe", "takes no options"),

@@ -1,9 +1,22 @@
 """Training on every ordinary shape of game. The games raise at an illegal move."""
 
+import sys
+
 import numpy as np
 import pytest
 from gymnasium import spaces
-from shaped_games import SHAPES, Annuity, Cues, EndsEarly, Knockout, MaskInInfo, NoMask, OneSeat, ThreeSeats
+from shaped_games import (
+    SHAPES,
+    Annuity,
+    Cues,
+    DiscreteObservation,
+    EndsEarly,
+    Knockout,
+    MaskInInfo,
+    NoMask,
+    OneSeat,
+    ThreeSeats,
+)
 
 from coev import CoevError, evaluate, make_player
 from coev.games.base import DRAW, LOSS, WIN
@@ -40,7 +53,7 @@ def test_the_learner_is_paid_what_last_paid_and_reaches_the_best_return(shape, q
     result = quick_train(env_fn=env_fn, total_steps=2048, learning_rate=0.01, gamma=0.5, eval_games=60)
     assert result.eval["random"].mean_return == pytest.approx(shape.best_return)
 
-    training_envs = [env for env in envs if len(env.games) > 1]  # Every other env is reset once at most.
+    training_envs = [env for env in envs if len(env.games) > 2]  # Any other plays a game, and may replay one.
     assert len(training_envs) == len(ledger) == 16
     for row, env in enumerate(training_envs):
         finished = env.games[:-1]
@@ -120,9 +133,10 @@ def altered(base=Cues, **members):
     ("env_fn", "reason"),
     [
         (altered(action_space=lambda *_: spaces.Box(-1, 1, (2,))), "actions are continuous"),
-        (altered(action_space=lambda *_: spaces.MultiDiscrete([2, 2])), "not Discrete"),
-        (altered(action_space=lambda *_: spaces.Discrete(4, start=1)), "number them from 0"),
-        (altered(action_space=lambda _, agent: spaces.Discrete(4 + (agent == "seat_1"))), "pad them"),
+        (altered(action_space=lambda *_: spaces.Tuple([spaces.Discrete(2), spaces.Box(0, 1)])), "are continuous"),
+        (altered(action_space=lambda *_: spaces.MultiDiscrete([200, 200])), "more than the 16,384 combinations"),
+        (altered(action_space=lambda *_: spaces.MultiBinary(10**9)), "more than the 16,384 combinations"),
+        (altered(action_space=lambda *_: spaces.MultiDiscrete([3, 3])), "action mask .* does not fit the actions"),
         (altered(cue_space=lambda _: spaces.Sequence(spaces.Discrete(2))), "no fixed size"),
         (altered(show_cue=lambda _: np.zeros(7)), "does not fit the game's space"),
         (altered(legal=lambda _: np.ones(9)), "has 4 actions"),
@@ -146,6 +160,12 @@ def test_a_game_that_cannot_work_is_refused_before_anything_is_written(env_fn, r
         (altered(score=lambda self, mover, _: self.points.update({mover: np.inf})), "not a finite number"),
         (altered(_was_dead_step=lambda *_: None), "stays in `agents`"),
         (altered(step=lambda self, _: self.agents.clear()), "no last turn"),
+        (altered(DiscreteObservation, show_cue=lambda _: 4), r"observation is 4, .*Discrete\(3, start=5\).* range"),
+        (altered(DiscreteObservation, show_cue=lambda _: 8), "observation is 8, .* out of range"),
+        (
+            altered(cue_space=lambda _: spaces.MultiDiscrete([2, 2]), show_cue=lambda _: np.array([2, 0])),
+            r"observation\['observation'\] is \[2, 0\], .* out of range",
+        ),
     ],
 )
 def test_an_env_that_breaks_in_play_is_named_with_the_cause(env_fn, reason):
@@ -157,3 +177,33 @@ def test_a_game_that_never_ends_is_stopped(monkeypatch):
     monkeypatch.setattr("coev.games.adapters.batch._MOST_MOVES", 50)
     with pytest.raises(CoevError, match="make the env truncate"):
         evaluate("random", "random", altered(OneSeat, order=(0,) * 100), 1)
+
+
+@pytest.mark.parametrize("method", ["__init__", "reset", "step", "observe", "close"])
+def test_an_env_that_exits_is_an_error_and_no_success(method, quick_train):
+    env_fn = altered(**{method: lambda *_, **__: sys.exit(0)})
+    for use in (lambda: evaluate("random", "random", env_fn, 2), lambda: quick_train(env_fn=env_fn)):
+        with pytest.raises(CoevError, match=r"test_shapes.py, line \d+, called sys.exit\(0\)"):
+            use()
+
+
+def test_an_agent_that_exits_is_an_error_and_no_success():
+    with pytest.raises(CoevError, match=r"called sys.exit\(\)"):
+        evaluate(lambda _: sys.exit(), "random", Cues, 2)
+
+
+def test_metadata_declares_teams_and_the_score():
+    def declaring(**metadata):
+        env = altered(seats=4, order=(0, 1, 2, 3))()
+        env.metadata |= metadata
+        return env
+
+    def perfect(observation):
+        return observation["observation"].argmax()
+
+    teams = [["seat_0", "seat_2"], ["seat_1", "seat_3"]]
+    grade = evaluate(perfect, lambda _: 3, lambda: declaring(teams=teams, score="mean_return"), 4)
+    assert (grade.teams, grade.score, grade.mean_return, grade.win_rate) == ([[0, 2], [1, 3]], "mean_return", 1, 1)
+    for metadata, reason in [({"teams": [[0, 1], [2]]}, "must be lists that hold each"), ({"score": "wins"}, "score")]:
+        with pytest.raises(CoevError, match=reason):
+            evaluate("random", "random", lambda metadata=metadata: declaring(**metadata), 2)

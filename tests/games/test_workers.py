@@ -75,6 +75,11 @@ def test_a_worker_that_dies_is_reported_with_its_status(quick_train, tmp_path):
         quick_train(env_fn=recording_pids(tmp_path / "pids", lambda *_: os._exit(7)), workers=1)
 
 
+def test_an_env_that_exits_in_a_worker_is_an_error(quick_train, tmp_path):
+    with pytest.raises(CoevError, match=r"called sys.exit\(0\)"):
+        quick_train(env_fn=recording_pids(tmp_path / "pids", lambda *_: sys.exit(0)), workers=1)
+
+
 def test_workers_outlast_a_schedulers_warning_and_end_with_their_batch(tmp_path):
     with load_game(recording_pids(tmp_path / "pids", Cues.step)).batch(4, workers=1) as batch:
         (worker,) = workers_in(tmp_path / "pids")

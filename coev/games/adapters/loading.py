@@ -8,6 +8,8 @@ import pettingzoo
 from pettingzoo.env_registry.exceptions import FailedToImport
 from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
+from coev.games.adapters.generators import lent
+from coev.games.adapters.openspiel import OpenSpielGame, is_openspiel
 from coev.games.adapters.pettingzoo import PettingZooGame
 from coev.games.base import Game
 from coev.support.errors import CoevError, unknown
@@ -15,13 +17,18 @@ from coev.support.errors import CoevError, unknown
 
 def adapt(env: Any, env_fn: Callable[[], Any], label: str, settings: dict[str, Any]) -> Game:
     """`env` is what `env_fn` returned."""
+    if is_openspiel(env):
+        return OpenSpielGame(env, env_fn, settings)
     if not isinstance(env, pettingzoo.AECEnv | pettingzoo.ParallelEnv):
-        raise CoevError(f"{label} must return a PettingZoo AECEnv or ParallelEnv, not a {type(env).__name__}")
-    another = env_fn()
+        raise CoevError(
+            f"{label} must return a PettingZoo AECEnv or ParallelEnv, or a pyspiel.Game, not a {type(env).__name__}"
+        )
+    with lent() as loan:
+        another = env_fn()
     if env.unwrapped is another.unwrapped:
         raise CoevError(f"{label} returns the same env each time; games run side by side, so make a new one")
     another.close()
-    return _compiled_game(env) or PettingZooGame(env_fn, env, settings)
+    return _compiled_game(env) or PettingZooGame(env_fn, env, settings, draws_when_made=loan.drawn_from)
 
 
 def _compiled_game(env: Any) -> Game | None:

@@ -1,4 +1,4 @@
-"""Rooms in worker processes.
+"""Groups of envs in worker processes.
 
 A worker is a fresh interpreter that is sent its env function. A fork would copy torch's threads in
 mid-flight, and multiprocessing's spawn would run the user's script again.
@@ -12,14 +12,15 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import IO, Any, NamedTuple, cast
 
 import cloudpickle
 
-from coev.games.adapters.table import Report, Room, Sight, Table
+from coev.games.adapters.group import EnvGroup, EnvMaker, Pairs, StepResult
+from coev.games.adapters.single import Observation
 from coev.support.errors import CoevError
+from coev.support.imports import added_folders
 
 _SECONDS_TO_CLOSE = 2.0
 _START = (
@@ -27,26 +28,29 @@ _START = (
 )
 
 
-class WorkerRooms:
-    """One `Room` to its caller. Table `n` is in worker `n % workers`."""
+class WorkerGroups:
+    """One `EnvGroup` to its caller. Env `n` is in worker `n % workers`."""
 
-    def __init__(self, open_table: Callable[[], Table], size: int, workers: int) -> None:
+    def __init__(self, maker: EnvMaker, size: int, workers: int) -> None:
         try:
-            opener = cloudpickle.dumps(open_table)
+            opening = added_folders, cloudpickle.dumps(maker)
         except (TypeError, pickle.PicklingError) as error:
             raise CoevError(f"the env function cannot be sent to a worker ({error}); set workers = 0") from None
         count = min(workers, size)
         self._workers = [_Worker() for _ in range(count)]
-        self._exchange({w: (opener, len(range(i, size, count))) for i, w in enumerate(self._workers)})
+        self._exchange({w: (opening, len(range(i, size, count))) for i, w in enumerate(self._workers)})
 
-    def reset(self, seeds: Sequence[tuple[int, int]]) -> list[Report]:
+    def reset(self, seeds: Pairs) -> list[StepResult]:
         return self._ask("reset", seeds)
 
-    def step(self, actions: Sequence[tuple[int, int]]) -> list[Report]:
+    def step(self, actions: Pairs) -> list[StepResult]:
         return self._ask("step", actions)
 
-    def look(self, seats: Sequence[tuple[int, int]]) -> list[Sight]:
-        return self._ask("look", seats)
+    def observe(self, seats: Pairs) -> list[Observation]:
+        return self._ask("observe", seats)
+
+    def repeats(self, count: int) -> bool:
+        return all(self._exchange(dict.fromkeys(self._workers, ("repeats", count))).values())
 
     def close(self) -> None:
         for worker in self._workers:
@@ -55,7 +59,7 @@ class WorkerRooms:
         for worker in self._workers:
             worker.reap(deadline)
 
-    def _ask(self, method: str, pairs: Sequence[tuple[int, int]]) -> list[Any]:
+    def _ask(self, method: str, pairs: Pairs) -> list[Any]:
         count = len(self._workers)
         shares: dict[_Worker, list[tuple[int, int]]] = {}
         for number, value in pairs:
@@ -119,7 +123,7 @@ class _Worker:
 
 
 def serve(parent: int) -> None:
-    """A worker's life: open a room, and answer requests until the parent hangs up."""
+    """A worker's life: open a group, and answer requests until the parent hangs up."""
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # An env may print.
@@ -127,22 +131,23 @@ def serve(parent: int) -> None:
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.SIG_IGN)
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
-    room: Room | None = None
+    group: EnvGroup | None = None
     try:
         while True:
             what, argument = pickle.load(requests)
             answer: Any = None
             try:
-                if room is None:
-                    room = Room(pickle.loads(what), argument)
+                if group is None:
+                    added_folders[:], pickled = what
+                    group = EnvGroup(pickle.loads(pickled), argument)
                 else:
-                    answer = getattr(room, what)(argument)
+                    answer = getattr(group, what)(argument)
             except Exception as error:
                 answer = _Failure(_portable(error), traceback.format_exc())
             _write(answers, answer)
     except (EOFError, BrokenPipeError):
-        if room:
-            room.close()
+        if group:
+            group.close()
 
 
 def _exit_with(parent: int) -> None:
