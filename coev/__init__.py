@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from coev.games.registry import load_game as load_game
     from coev.games.words import Narrator as Narrator
     from coev.games.words import Scene as Scene
+    from coev.roster.export import to_torch as to_torch
     from coev.roster.grading import evaluate as evaluate
     from coev.roster.loading import load_agent as load_agent
     from coev.roster.player import Player as Player
@@ -66,6 +67,7 @@ _HOMES = {
     "load_game": "coev.games.registry",
     "make_player": "coev.roster.player",
     "make_vec_env": "coev.training.gym_env",
+    "to_torch": "coev.roster.export",
     "train": "coev.training.trainer",
 }
 __all__ = list(_HOMES)

@@ -83,7 +83,7 @@ class NetworkAgent(Agent):
             logits = logits[:, 0]
             if remember:
                 self._memory.cells[slots] = torch.cat(after, dim=2)[0].cpu().numpy()
-        elif network.compiled:
+        elif network.runs_on_kernels:
             logits = network.logits(inputs)
         else:
             logits = torch.cat([network.logits(part) for part in inputs.split(_ROWS_AT_ONCE)])

@@ -9,6 +9,7 @@ import typer
 
 from coev.cli.check import check_command
 from coev.cli.evaluate import evaluate_command
+from coev.cli.export import export_command
 from coev.cli.llm import llm_app
 from coev.cli.offline import embed_command, record_command
 from coev.cli.play import play_command
@@ -29,6 +30,7 @@ app = typer.Typer(
 app.command("train")(train_command)
 app.command("eval")(evaluate_command)
 app.command("replay")(replay_command)
+app.command("export")(export_command)
 app.command("check")(check_command)
 app.command("agents")(agents_command)
 app.command("benchmark")(benchmark_command)

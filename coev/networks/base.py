@@ -3,20 +3,21 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from coev.networks.architecture import Architecture
-from coev.networks.compiled.stack import LINEAR, RELU, TANH, Layer, run_stack
+from coev.networks.compiled.stack import LINEAR, RELU, TANH, Layer, fit, run_stack, worth_compiling
 from coev.support.errors import CoevError
 
 # Finite, because the KL divergence of two distributions that hold -inf is NaN.
 ILLEGAL_LOGIT = -1e8
 HIDDEN_GAIN, VALUE_GAIN = 2**0.5, 1.0
 POLICY_GAIN = 0.01  # So that a new policy is close to uniform.
+_ACTIVATIONS: dict[type, int] = {nn.ReLU: RELU, nn.Tanh: TANH}
 
 
 class DivergedError(CoevError):
@@ -41,7 +42,8 @@ class Shape(NamedTuple):
 
 class Network(nn.Module, ABC):
     recurrent = False
-    compiled = False  # Its time goes on compiled kernels, so they and not torch get the threads.
+    compiled = True  # Whether it may use the compiled passes.
+    small = False  # Whether nearly all of its work suits them.
 
     def __init__(self, architecture: Architecture, shape: Shape) -> None:
         super().__init__()
@@ -59,6 +61,17 @@ class Network(nn.Module, ABC):
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         return self.logits(inputs), self.values(inputs)
+
+    @property
+    def runs_on_kernels(self) -> bool:
+        """Then they, and not torch, get a run's threads."""
+        return self.compiled and self.small
+
+    def use_plain_torch(self) -> Self:
+        for module in self.modules():
+            if isinstance(module, Network | Stack):
+                module.compiled = False
+        return self
 
     def tensor(self, array: NDArray[Any]) -> Tensor:
         """`array` on this network's device."""
@@ -87,19 +100,37 @@ def activation_layer(name: str) -> nn.Module:
 
 
 class Stack(nn.Sequential):
-    """Linear layers, each followed by an activation or by nothing."""
+    """Layers in a row, which run as one compiled pass where that is faster."""
 
-    def described(self) -> list[Layer]:
+    compiled = True
+
+    def __getitem__(self, index: Any) -> Any:
+        part = super().__getitem__(index)
+        if isinstance(index, slice):
+            part.compiled = self.compiled
+        return part
+
+    def described(self) -> list[Layer] | None:
+        """None unless they are linear layers, each followed by ReLU, tanh or nothing. A subclass may do anything."""
         found: list[Layer] = []
         for module in self:
-            if isinstance(module, nn.Linear):
+            if type(module) is nn.Linear:
                 found.append(Layer(module.weight, module.bias, LINEAR))
+            elif type(module) in _ACTIVATIONS and found and found[-1].activation == LINEAR:
+                found[-1] = found[-1]._replace(activation=_ACTIVATIONS[type(module)])
             else:
-                found[-1] = found[-1]._replace(activation=RELU if isinstance(module, nn.ReLU) else TANH)
+                return None
         return found
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        return run_stack(self.described(), inputs) if len(self) else inputs
+    def forward(self, inputs: Tensor, context: Tensor | None = None) -> Tensor:
+        """For inputs (samples, group, width), `context` joins the first layer's outputs in each row of its sample."""
+        if self.compiled and worth_compiling(inputs) and (known := self.described()) and fit(known, inputs):
+            return run_stack(known, inputs, context)
+        for depth, module in enumerate(self):
+            inputs = module(inputs)
+            if depth == 0 and context is not None:
+                inputs = inputs + context[:, None]
+        return inputs
 
 
 def layers(widths: Sequence[int], activation: str, output_gain: float | None = None) -> Stack:

@@ -4,6 +4,7 @@ from coev.games.base import Game
 from coev.games.encoders import make_encoder
 from coev.networks.architecture import Architecture, check_architecture, kinds_of
 from coev.networks.base import Network, Shape
+from coev.networks.compiled.switch import passes_are_allowed
 from coev.networks.custom import CustomNetwork
 from coev.support.errors import CoevError
 from coev.support.references import resolved
@@ -23,4 +24,5 @@ def build_network(architecture: Architecture, game: Game, embedding: tuple[int, 
     """With new weights, drawn from torch's global generator. It is in eval mode, as it is whenever it plays."""
     shape = input_shape(architecture, game, embedding)
     kind = CustomNetwork if architecture.custom else resolved(kinds_of(game)[architecture.kind].network)
-    return kind(architecture, shape).eval()
+    network = kind(architecture, shape).eval()
+    return network if passes_are_allowed() else network.use_plain_torch()

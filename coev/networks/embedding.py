@@ -35,7 +35,7 @@ class InputStage(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         if self._use is None:
             return features
-        # Cutting the graph freezes it. TRPO would fail on parameters that are marked as needing no gradient.
-        with torch.set_grad_enabled(torch.is_grad_enabled() and not self._use.frozen):
-            embedded = self.embedding(features) * self.embedding.widths[-1] ** 0.5  # Entries of about 1.
+        embedded = self.embedding(features) * self.embedding.widths[-1] ** 0.5  # Entries of about 1.
+        if self._use.frozen:  # Cutting the graph freezes it. TRPO would fail on parameters that need no gradient.
+            embedded = embedded.detach()
         return torch.cat([embedded, features], dim=-1) if self._use.beside else embedded

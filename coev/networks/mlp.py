@@ -14,7 +14,7 @@ class Mlp(Network):
         hidden, activation = architecture.hidden, architecture.activation
         self.stage = InputStage(architecture.embedding, shape)
         self.actor = layers([self.stage.size, *hidden, shape.choices], activation, POLICY_GAIN)
-        self.compiled = is_small(self.actor.described()) and not architecture.embedding
+        self.small = is_small([self.stage.size, *hidden, shape.choices]) and not architecture.embedding
         if architecture.shared:
             self.value_net = self._value_head(hidden[-1])
         else:

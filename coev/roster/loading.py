@@ -29,6 +29,7 @@ _FOR_ANY_GAME = {
 class NetworkOptions(Settings):
     sample: bool = False
     network: Any = None
+    compiled: bool = True
 
 
 def load_agent(spec: AgentSpec, game: GameSpec = "gin", *, network: Any = None) -> Agent:
@@ -133,5 +134,7 @@ def _load_network(path: Path, game: Game, label: str, options: dict[str, Any]) -
             raise CoevError(f"{path}: holds no {MODEL_FILE}, so it is not the folder of a finished run")
         path /= MODEL_FILE
     from coev.agents.checkpoint import load_checkpoint  # Brings in torch, which other agents do without.
+    from coev.networks.compiled.switch import compiled_passes
 
-    return load_checkpoint(path, game, label, settings.sample, settings.network)
+    with compiled_passes(settings.compiled):
+        return load_checkpoint(path, game, label, settings.sample, settings.network)

@@ -23,6 +23,7 @@ from coev.networks.base import DivergedError
 from coev.networks.building import build_network
 from coev.networks.compiled.categorical import log_prob_and_entropy, sample
 from coev.networks.compiled.stack import FEWEST_ROWS
+from coev.networks.compiled.switch import compiled_passes
 from coev.offline.stand_in import StandIn
 from coev.support.errors import CoevError
 from coev.support.fingerprints import name_of
@@ -80,7 +81,8 @@ class Run:
 
         self._seed_libraries()
         game, schedule = setup.game, config.curriculum
-        network = build_network(config.network, game, setup.shape.embedding).to(device)
+        with compiled_passes(config.compiled):
+            network = build_network(config.network, game, setup.shape.embedding).to(device)
         if setup.embedding:
             network.get_submodule("stage.embedding").load_state_dict(setup.embedding.state_dict())
         if setup.warm_start:
@@ -89,9 +91,10 @@ class Run:
         self.curve = Curve(config, self.agent, setup.benchmark, threads)
         named, self.stand_in = dict(setup.opponents), None
         if schedule.stand_in and setup.stand_in_dataset:
-            self.stand_in = StandIn(
-                schedule.stand_in, setup.stand_in_dataset, setup.stand_in_teacher, config.seed, device
-            )
+            with compiled_passes(config.compiled):
+                self.stand_in = StandIn(
+                    schedule.stand_in, setup.stand_in_dataset, setup.stand_in_teacher, config.seed, device
+                )
             named[STAND_IN] = self.stand_in
         itself = NetworkAgent("self", network, game, schedule.sample)
         self.matchmaker = Matchmaker(schedule, setup.sampler, itself, named, setup.seed_models, config.seed)
@@ -123,9 +126,11 @@ class Run:
         game, network = self.agent.game, self.agent.network
         if game.batch_size > 1024:  # Only a compiled game is played in such numbers, and only it has kernels.
             contest(game, self.agent, RandomAgent(), ContestSettings(games=2), Stream.SELECTION)
-        if network.compiled:
+        if network.runs_on_kernels:
             inputs = network.tensor(np.ones((FEWEST_ROWS, sum(network.shape[:3])), np.float32))
-            log_probs, entropies = log_prob_and_entropy(logits := network.logits(inputs), sample(logits)[0])
+            logits = network.logits(inputs)
+            choices, _ = sample(logits.detach(), compiled=True)
+            log_probs, entropies = log_prob_and_entropy(logits, choices, compiled=True)
             (log_probs + entropies + network.values(inputs)[:, 0]).sum().backward()
             network.zero_grad()
 

@@ -88,6 +88,8 @@ class MachineSettings(Settings):
     """Processes that step a slow PettingZoo env. With 0 it runs in this one."""
     device: Annotated[str, AnyCase, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     """Where torch trains the network."""
+    compiled: Annotated[bool, Field(exclude_if=bool)] = True  # Stored only when false, as version 1 lacked it.
+    """Use coev's compiled passes for small networks. With false all is plain torch, which has second derivatives."""
     checkpoint_seconds: NonNegative = 10.0
     """How often the run saves its state."""
     wandb: Annotated[str, Field(pattern=r"^([^/]+/)?[^/]+$")] | None = None

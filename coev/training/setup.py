@@ -20,6 +20,7 @@ from coev.games.teams import with_teams
 from coev.networks.architecture import Architecture, is_custom
 from coev.networks.base import Shape
 from coev.networks.building import build_network, input_shape
+from coev.networks.compiled.switch import compiled_passes
 from coev.networks.embedding import Embedding
 from coev.offline.dataset import Dataset, load_dataset
 from coev.roster.loading import earlier_editions, load_agent
@@ -105,16 +106,16 @@ def load_setup(config: CoevConfig, began_with: Mapping[str, str] | None = None) 
         return not (digest and isinstance(agent, NetworkAgent)) or digest == _digest(agent.network.state_dict())
 
     def load(field: str, spec: Any, suits: Callable[[Agent], bool] = lambda agent: True) -> Agent:
-        with blame(field):
+        with blame(field), compiled_passes(config.compiled):
             try:
                 agent = load_agent(spec, game)
             except NeedsModuleError:
                 if not config.network.custom:
                     raise
                 agent = load_agent(spec, game, network=config.network.kind)
-        if is_as_it_was(agent) and suits(agent):
-            return agent
-        return next((old for old in earlier_editions(spec, game) if is_as_it_was(old) and suits(old)), agent)
+            if is_as_it_was(agent) and suits(agent):
+                return agent
+            return next((old for old in earlier_editions(spec, game) if is_as_it_was(old) and suits(old)), agent)
 
     use, imitation = config.network.embedding, config.imitation
     embedding = load_embedding(Path(use.file).expanduser(), game) if use else None

@@ -84,7 +84,7 @@ def train(
             listeners.append(stack.enter_context(bar))
         batch = stack.enter_context(batch_of_sides(setup.game, config.n_envs, config.workers))
         run = Run(config, setup, batch, callbacks, threads, device)
-        if run.agent.network.compiled:
+        if run.agent.network.runs_on_kernels:
             stack.enter_context(kernel_threads(threads))
         run.compile_kernels()
         say_once = cache(_say)

@@ -4,10 +4,10 @@ import torch
 from torch import Tensor
 
 from coev.gin_rummy.features.candidates import CANDIDATES, EXTRA_DEADWOOD, TABLE_SIZE
-from coev.gin_rummy.networks.scorer_logits import NUM_TILTS, ScorerLogits
+from coev.gin_rummy.networks.scorer_logits import NUM_TILTS, scorer_logits
 from coev.networks.architecture import Architecture
 from coev.networks.base import HIDDEN_GAIN, POLICY_GAIN, VALUE_GAIN, Network, Shape, layers
-from coev.networks.compiled.stack import LINEAR, RELU, TANH, Layer, run_stack
+from coev.networks.compiled.stack import LINEAR, RELU, TANH, Layer, fit, run_stack, worth_compiling
 
 
 class CardScorer(Network):
@@ -18,7 +18,7 @@ class CardScorer(Network):
     gives the value.
     """
 
-    compiled = True
+    small = True
 
     def __init__(self, architecture: Architecture, shape: Shape) -> None:
         super().__init__(architecture, shape)
@@ -36,9 +36,17 @@ class CardScorer(Network):
     def logits(self, inputs: Tensor) -> Tensor:
         context, tilts = self.context(inputs[:, : self._summary_size]).split([self.rows.out_features, NUM_TILTS], dim=1)
         rows = inputs[:, TABLE_SIZE : self.shape.features].unflatten(1, (CANDIDATES, -1))
-        first = Layer(self.rows.weight, None, RELU if self.architecture.activation == "relu" else TANH)
-        scores = run_stack([first, *self.trunk.described(), Layer(self.head, None, LINEAR)], rows, context)
-        return ScorerLogits.apply(scores, tilts, rows[:, :, EXTRA_DEADWOOD], self._mask(inputs))
+        scores = self._scores(rows, context)
+        return scorer_logits(scores, tilts, rows[:, :, EXTRA_DEADWOOD], self._mask(inputs), self.compiled)
 
     def values(self, inputs: Tensor) -> Tensor:
         return self.value_net(self._with_privileged(inputs[:, : self._summary_size], inputs))
+
+    def _scores(self, rows: Tensor, context: Tensor) -> Tensor:
+        relu = self.architecture.activation == "relu"
+        if self.compiled and worth_compiling(rows) and (trunk := self.trunk.described()) is not None:
+            known = [Layer(self.rows.weight, None, RELU if relu else TANH), *trunk, Layer(self.head, None, LINEAR)]
+            if type(self.rows) is torch.nn.Linear and fit(known, rows):
+                return run_stack(known, rows, context)
+        sums = self.rows(rows) + context[:, None]
+        return torch.nn.functional.linear(self.trunk(sums.relu_() if relu else sums.tanh()), self.head)

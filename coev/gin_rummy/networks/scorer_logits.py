@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from coev.gin_rummy.features.candidates import CANDIDATES, NUM_CHOICES
 from coev.networks.base import ILLEGAL_LOGIT
+from coev.networks.compiled.switch import kernels_can_read, refuse_second_derivative
 from coev.support.arrays import Floats
 from coev.support.compiled import kernel
 
@@ -19,19 +19,31 @@ _DRAW, _TAKE, _DEAD, _GIN = range(2 * CANDIDATES, NUM_CHOICES)
 _CARELESS_KNOCK = 10.0  # Taken off the logit of a knock, for each five points of deadwood that it need not keep.
 
 
-class ScorerLogits(torch.autograd.Function):
-    """`scores` is (batch, candidates, 2) and `extra_deadwood` (batch, candidates)."""
+def scorer_logits(scores: Tensor, tilts: Tensor, extra_deadwood: Tensor, mask: Tensor, compiled: bool) -> Tensor:
+    """`scores` is (batch, candidates, 2) and `extra_deadwood` (batch, candidates). The kernels do the same sums."""
+    if compiled and kernels_can_read(scores) and not extra_deadwood.requires_grad:
+        return _ScorerLogits.apply(scores, tilts, extra_deadwood, mask)
+    discard, knock = scores.unbind(dim=2)
+    to_knock, to_take, to_give_up, to_gin = tilts.split(1, dim=1)
+    draw, take = discard[:, :1], discard[:, 1:].amax(dim=1, keepdim=True)
+    best = torch.maximum(draw, take)
+    # A beginner does best to knock at once. With plain logits it soon never tries playing on, and so never finds
+    # that a good player often should. Under asinh the odds grow only in proportion.
+    knock = best + torch.asinh(knock + to_knock) - _CARELESS_KNOCK * extra_deadwood
+    logits = torch.cat([discard, knock, draw, take + to_take, draw + to_give_up, best + to_gin], dim=1)
+    return torch.where(mask > 0, logits, ILLEGAL_LOGIT)
 
+
+class _ScorerLogits(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, scores: Tensor, tilts: Tensor, extra_deadwood: Tensor, mask: Tensor) -> Tensor:
         ctx.arrays = [tensor.numpy(force=True) for tensor in (scores, tilts, mask)]
-        return torch.from_numpy(_logits(extra_deadwood.numpy(force=True), *ctx.arrays)).to(scores.device)
+        return torch.from_numpy(_logits(extra_deadwood.numpy(), *ctx.arrays))
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, gradients: Tensor) -> tuple[Tensor | None, ...]:
-        found = _gradients(gradients.contiguous().numpy(force=True), *ctx.arrays)
-        return *(torch.from_numpy(array).to(gradients.device) for array in found), None, None
+        refuse_second_derivative()
+        return *map(torch.from_numpy, _gradients(gradients.contiguous().numpy(force=True), *ctx.arrays)), None, None
 
 
 @kernel
@@ -51,8 +63,6 @@ def _logits(extra_deadwood: Floats, scores: Floats, tilts: Floats, mask: Floats)
         for row in range(CANDIDATES):
             logits[i, row] = scores[i, row, _DISCARD]
             if mask[i, CANDIDATES + row]:
-                # A beginner does best to knock at once. With plain logits it soon never tries playing on, and so
-                # never finds that a good player often should. Under asinh the odds grow only in proportion.
                 knock = scores[i, best, _DISCARD] + np.arcsinh(scores[i, row, _KNOCK] + tilts[i, _TO_KNOCK])
                 logits[i, CANDIDATES + row] = knock - _CARELESS_KNOCK * extra_deadwood[i, row]
         logits[i, _DRAW] = scores[i, 0, _DISCARD]

@@ -7,14 +7,15 @@ them, so melds and deadwood have to be learned. The other suits are put in order
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from coev.gin_rummy.engine.actions import DISCARD, KNOCK
 from coev.gin_rummy.engine.cards import count, lowest
 from coev.gin_rummy.features.candidates import CANDIDATES, NUM_CHOICES, PLAIN_ACTIONS
-from coev.gin_rummy.networks.scorer_logits import NUM_TILTS, ScorerLogits
+from coev.gin_rummy.networks.scorer_logits import NUM_TILTS, scorer_logits
 from coev.networks.architecture import Architecture
 from coev.networks.base import ILLEGAL_LOGIT, POLICY_GAIN, Network, Shape, layers
-from coev.networks.compiled.stack import run_stack
+from coev.networks.compiled.switch import kernels_can_read
 from coev.support.arrays import Floats, Ints
 from coev.support.compiled import kernel
 
@@ -25,6 +26,7 @@ _RANK, _OWN_SUIT = 0, 13
 _OTHER_SUITS = _OWN_SUIT + 3 * _SPAN
 _OFFERED = _OTHER_SUITS + 3 * _SUIT_SIZE
 _WINDOW_SIZE = _OFFERED + 2
+_FILLER = 64 % 52  # The card in a row that a finished hand leaves empty, as `lowest` gives it.
 _POOLED = 16
 _POOL_SCALE = 0.3  # Keeps a sum over eleven cards at about 1.
 
@@ -32,7 +34,7 @@ _POOL_SCALE = 0.3  # Keeps a sum over eleven cards at about 1.
 class WindowNetwork(Network):
     """A sum over the cards sets the context in which each is scored. The scores become logits as the scorer's do."""
 
-    compiled = True
+    small = True
 
     def __init__(self, architecture: Architecture, shape: Shape) -> None:
         super().__init__(architecture, shape)
@@ -49,19 +51,55 @@ class WindowNetwork(Network):
         windows, actions = self._windows(inputs)
         summary = self.context(self.summary(windows).sum(dim=1) * _POOL_SCALE)
         context, tilts = summary.split([self.architecture.hidden[0], NUM_TILTS], dim=1)
-        scores, mask = run_stack(self.body.described(), windows, context), self._mask(inputs)
-        logits = ScorerLogits.apply(scores, tilts, torch.zeros(scores.shape[:2]), mask.gather(1, actions))
-        return torch.full_like(mask, ILLEGAL_LOGIT).scatter_(1, actions, logits)
+        scores, mask = self.body(windows, context), self._mask(inputs)
+        logits = scorer_logits(scores, tilts, scores.new_zeros(scores.shape[:2]), mask.gather(1, actions), self.compiled)
+        return torch.full_like(mask, ILLEGAL_LOGIT).scatter(1, actions, logits)
 
     def values(self, inputs: Tensor) -> Tensor:
         pooled = self.value_body(self._windows(inputs)[0]).sum(dim=1) * _POOL_SCALE
         return self.value_net(self._with_privileged(self.value_mix(pooled), inputs))
 
     def _windows(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """(batch, candidates, window), and the action that each of the scorer's choices stands for."""
+        if not (self.compiled and kernels_can_read(inputs)):
+            return _windows_in_torch(self._features(inputs))
         windows = np.zeros((len(inputs), CANDIDATES, _WINDOW_SIZE), np.float32)
         actions = np.empty((len(inputs), NUM_CHOICES), np.int64)
         _cut_windows(inputs.numpy(force=True), windows, actions)
-        return self.tensor(windows), self.tensor(actions)
+        return torch.from_numpy(windows), torch.from_numpy(actions)
+
+
+def _windows_in_torch(planes: Tensor) -> tuple[Tensor, Tensor]:
+    """What `_cut_windows` makes, by operations that can be exported."""
+
+    def up_to(stop: int) -> Tensor:
+        return torch.arange(stop, device=planes.device)
+
+    hand, top, pile, shown = (planes > 0).to(planes.dtype).split(52, dim=1)
+    offered = top * (hand.sum(dim=1, keepdim=True) < CANDIDATES)
+    hand, pile, is_offer = hand.maximum(offered), pile.maximum(top) - offered, offered.sum(dim=1, keepdim=True)
+    # The offered card is in the first row, and the hand follows in order. Rows count from 1, and 0 is no row.
+    row_of = offered + (hand - offered) * ((hand - offered).cumsum(dim=1) + is_offer)
+    cards = ((row_of[:, None] == up_to(CANDIDATES)[:, None] + 1) * (up_to(52) - _FILLER)).sum(dim=2) + _FILLER
+    suits, ranks = cards // 13, cards % 13
+
+    # Each is (batch, candidates, suits from the card's own on, span).
+    places = ((suits[..., None] + up_to(4)) % 4 * (13 + 2 * _REACH) + ranks[..., None])[..., None] + up_to(_SPAN)
+    held, buried, seen = (
+        pad(plane.unflatten(1, (4, 13)), (_REACH, _REACH)).flatten(1).gather(1, places.flatten(1)).view_as(places)
+        for plane in (hand, pile, shown)
+    )
+    at_rank = [near[..., _REACH, None] for near in (seen, buried, held)]
+    bits = torch.cat([held[..., :_REACH], held[..., _REACH + 1 :], *at_rank], dim=3)[:, :, 1:]
+    powers = torch.tensor([1 << bit for bit in range(_SUIT_SIZE)], device=planes.device)
+    codes = (bits.long() * powers).sum(dim=3)
+    low, high = codes.amin(dim=2), codes.amax(dim=2)
+    others = torch.stack([high, codes.sum(dim=2) - low - high, low], dim=2)[..., None] // powers % 2
+    phase = torch.stack([offered.gather(1, cards), is_offer.expand_as(cards)], dim=2)
+    parts = [ranks[..., None] == up_to(13), held[:, :, 0], buried[:, :, 0], seen[:, :, 0], others.flatten(2), phase]
+    plain = torch.tensor(PLAIN_ACTIONS, device=planes.device).expand(cards.shape[0], -1)
+    windows = torch.cat([part.to(planes.dtype) for part in parts], dim=2)
+    return windows, torch.cat([DISCARD + cards, KNOCK + cards, plain], dim=1)
 
 
 @kernel

@@ -5,23 +5,28 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
+from coev.networks.compiled.switch import kernels_can_read, refuse_second_derivative
 from coev.support.arrays import Floats, Ints
 from coev.support.compiled import kernel
 
 _NEGLIGIBLE = -30.0  # A choice whose logit is this far below the best is taken to have no chance.
 
 
-def sample(logits: Tensor) -> tuple[Tensor, Tensor]:
+def sample(logits: Tensor, compiled: bool) -> tuple[Tensor, Tensor]:
     """A choice for each row, from torch's global generator, and its log-probability."""
-    drawn = _draw(logits.contiguous().numpy(force=True), torch.rand(len(logits)).numpy())
-    choices, log_probs = (torch.from_numpy(array).to(logits.device) for array in drawn)
-    return choices, log_probs
+    if compiled and kernels_can_read(logits) and not logits.requires_grad:
+        choices, log_probs = _draw(logits.contiguous().numpy(), torch.rand(len(logits)).numpy())
+        return torch.from_numpy(choices), torch.from_numpy(log_probs)
+    drawn = torch.multinomial(logits.softmax(dim=1), 1)
+    return drawn[:, 0], logits.log_softmax(dim=1).gather(1, drawn)[:, 0]
 
 
-def log_prob_and_entropy(logits: Tensor, choices: Tensor) -> tuple[Tensor, Tensor]:
-    return _LogProbAndEntropy.apply(logits, choices)
+def log_prob_and_entropy(logits: Tensor, choices: Tensor, compiled: bool) -> tuple[Tensor, Tensor]:
+    if compiled and kernels_can_read(logits):
+        return _LogProbAndEntropy.apply(logits, choices)
+    log_probs = logits.log_softmax(dim=1)
+    return log_probs.gather(1, choices[:, None])[:, 0], -(logits.softmax(dim=1) * log_probs).sum(dim=1)
 
 
 class _LogProbAndEntropy(torch.autograd.Function):
@@ -31,13 +36,13 @@ class _LogProbAndEntropy(torch.autograd.Function):
         probabilities, log_totals, entropies = _softmax(scores)
         ctx.arrays = scores, chosen, probabilities, log_totals, entropies
         log_probs = scores[np.arange(len(scores)), chosen] - log_totals
-        return torch.from_numpy(log_probs).to(logits.device), torch.from_numpy(entropies).to(logits.device)
+        return torch.from_numpy(log_probs), torch.from_numpy(entropies)
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        refuse_second_derivative()
         at_logits = _gradients(*ctx.arrays, *(grad.contiguous().numpy(force=True) for grad in gradients))
-        return torch.from_numpy(at_logits).to(gradients[0].device), None
+        return torch.from_numpy(at_logits), None
 
 
 @kernel

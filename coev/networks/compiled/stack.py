@@ -1,4 +1,4 @@
-"""A stack of linear layers as one step of torch's autograd, compiled where that is faster."""
+"""A stack of linear layers as one compiled step of torch's autograd."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from coev.networks.compiled.lanes import LANES
 from coev.networks.compiled.passes import SPAN, backward_pass, forward_pass
 from coev.networks.compiled.products import LINEAR, RELU, TANH, TILE, transpose
+from coev.networks.compiled.switch import kernels_can_read, refuse_second_derivative
 from coev.support.arrays import Floats, Records
 from coev.support.threads import in_parallel, shares
 
-__all__ = ["FEWEST_ROWS", "LINEAR", "RELU", "TANH", "Layer", "is_small", "run_stack"]
+__all__ = ["FEWEST_ROWS", "LINEAR", "RELU", "TANH", "Layer", "fit", "is_small", "run_stack", "worth_compiling"]
 
 FEWEST_ROWS = 64  # Fewer do not repay the laying out of the weights.
 _MOST_UNITS = 2048  # In all layers and the input. Torch's own products are better for more.
@@ -28,31 +28,37 @@ class Layer(NamedTuple):
     activation: int
 
 
-def is_small(layers: Sequence[Layer]) -> bool:
-    return layers[0].weight.shape[1] + sum(len(layer.weight) for layer in layers) <= _MOST_UNITS
+def is_small(widths: Sequence[int]) -> bool:
+    """`widths` are those of the input and of each layer."""
+    return sum(widths) <= _MOST_UNITS
+
+
+def worth_compiling(inputs: Tensor) -> bool:
+    """The kernels check nothing and give no gradient for their inputs, so torch gets whatever they could misread."""
+    readable = kernels_can_read(inputs) and inputs.dim() in (2, 3) and inputs.stride(-1) == 1
+    return readable and not inputs.requires_grad and inputs.numel() >= FEWEST_ROWS * inputs.shape[-1]
+
+
+def fit(layers: Sequence[Layer], inputs: Tensor) -> bool:
+    """Whether each layer takes what the last gives, and all are small enough to gain."""
+    widths = [inputs.shape[-1]]
+    for weight, _, _ in layers:
+        if weight.shape[1] != widths[-1] or weight.dtype != inputs.dtype:
+            return False
+        widths.append(weight.shape[0])
+    return is_small(widths)
 
 
 def run_stack(layers: Sequence[Layer], inputs: Tensor, context: Tensor | None = None) -> Tensor:
-    """`inputs` is (samples, width) or (samples, group, width). `context` joins each row's first sums in its sample."""
-    widths = (inputs.shape[-1], *(len(layer.weight) for layer in layers))
-    # The kernels check nothing, so torch gets whatever they could misread.
-    readable = inputs.is_cpu and inputs.dtype == torch.float32 and inputs.dim() in (2, 3) and inputs.stride(-1) == 1
-    suits = readable and widths[0] == layers[0].weight.shape[1] and is_small(layers) and not inputs.requires_grad
-    if not suits or inputs.numel() < FEWEST_ROWS * widths[0]:
-        return run_in_torch(layers, inputs, context)
+    """`inputs` is (samples, width) or (samples, group, width). `context` joins each row's first sums in its sample.
+
+    Ask `worth_compiling` and `fit` first.
+    """
     weights, biases, activations = zip(*layers, strict=True)
+    widths = (inputs.shape[-1], *(weight.shape[0] for weight in weights))
     grouped = inputs if inputs.dim() == 3 else inputs[:, None]
     outputs = _Stack.apply(_plan(widths, activations), torch.is_grad_enabled(), grouped, context, *weights, *biases)
     return outputs.view(*inputs.shape[:-1], -1)
-
-
-def run_in_torch(layers: Sequence[Layer], inputs: Tensor, context: Tensor | None = None) -> Tensor:
-    for depth, (weight, bias, activation) in enumerate(layers):
-        inputs = torch.nn.functional.linear(inputs, weight, bias)
-        if context is not None and depth == 0:
-            inputs = inputs + context[:, None]
-        inputs = inputs.relu_() if activation == RELU else inputs.tanh() if activation == TANH else inputs
-    return inputs
 
 
 def _padded(width: int) -> int:
@@ -102,8 +108,8 @@ class _Stack(torch.autograd.Function):
         return torch.from_numpy(outputs)
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, gradients: Tensor) -> tuple[Tensor | None, ...]:
+        refuse_second_derivative()
         plan, matrices, group, context_shape, kept = ctx.kept
         spans, transposed = plan.tolist(), _table(plan).numpy()
         for (start, stop, width, _), matrix in zip(spans[1:], matrices[1:], strict=False):

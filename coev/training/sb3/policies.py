@@ -33,7 +33,7 @@ class MaskedPolicy(BasePolicy):
         """An algorithm may choose its own optimiser, as A2C does."""
         BasePolicy.__init__(self, observation_space, action_space)
         self.network = network
-        self._extra_loss = extra_loss
+        self.extra_loss = extra_loss
         options = {"eps": 1e-5, "fused": True} if optimizer_kwargs is None else optimizer_kwargs
         self.optimizer = optimizer_class(
             network.parameters(), lr_schedule(1), **options | {"weight_decay": weight_decay}
@@ -45,12 +45,12 @@ class MaskedPolicy(BasePolicy):
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         logits, values = self.network(inputs)
-        choices, log_probs = _sample(logits)
+        choices, log_probs = _sample(self.network, logits)
         return choices, values, log_probs
 
     def evaluate_actions(self, inputs: Tensor, choices: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         logits, values = self.network(inputs)
-        return values, *_evaluate(logits, inputs, choices, self._extra_loss)
+        return values, *_evaluate(self, logits, inputs, choices)
 
     def get_distribution(self, inputs: Tensor) -> CategoricalDistribution:
         masked = CategoricalDistribution(self.network.shape.choices)
@@ -68,7 +68,7 @@ class MaskedLstmPolicy(RecurrentActorCriticPolicy):
     """sb3-contrib insists on this base class, but none of the layers that it would build are wanted."""
 
     network: Lstm
-    _extra_loss: ExtraLoss | None
+    extra_loss: ExtraLoss | None
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         MaskedPolicy.__init__(self, *args, **kwargs)  # type: ignore[arg-type]
@@ -79,26 +79,30 @@ class MaskedLstmPolicy(RecurrentActorCriticPolicy):
     ) -> tuple[Tensor, Tensor, Tensor, RNNStates]:
         logits, actor_state = _unroll(self.network.logits_from, inputs, states.pi, starts)
         values, critic_state = _unroll(self.network.values_from, inputs, states.vf, starts)
-        choices, log_probs = _sample(logits)
+        choices, log_probs = _sample(self.network, logits)
         return choices, values, log_probs, RNNStates(actor_state, critic_state)
 
     def evaluate_actions(  # type: ignore[override]
         self, inputs: Tensor, choices: Tensor, states: RNNStates, starts: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         logits, _ = _unroll(self.network.logits_from, inputs, states.pi, starts)
-        return self.predict_values(inputs, states.vf, starts), *_evaluate(logits, inputs, choices, self._extra_loss)
+        return self.predict_values(inputs, states.vf, starts), *_evaluate(self, logits, inputs, choices)
 
     def predict_values(self, inputs: Tensor, state: tuple[Tensor, ...], starts: Tensor) -> Tensor:  # type: ignore[override]
         return _unroll(self.network.values_from, inputs, state, starts)[0]
 
 
-def _sample(logits: Tensor) -> tuple[Tensor, Tensor]:
+def _sample(network: Network, logits: Tensor) -> tuple[Tensor, Tensor]:
     check_logits(logits, "the learner")
-    return sample(logits)
+    return sample(logits, network.compiled)
 
 
-def _evaluate(logits: Tensor, inputs: Tensor, choices: Tensor, extra_loss: ExtraLoss | None) -> tuple[Tensor, Tensor]:
-    return log_prob_and_entropy(extra_loss.attach(logits, inputs, choices) if extra_loss else logits, choices)
+def _evaluate(
+    policy: MaskedPolicy | MaskedLstmPolicy, logits: Tensor, inputs: Tensor, choices: Tensor
+) -> tuple[Tensor, Tensor]:
+    if policy.extra_loss:
+        logits = policy.extra_loss.attach(logits, inputs, choices)
+    return log_prob_and_entropy(logits, choices, policy.network.compiled)
 
 
 def _unroll(
