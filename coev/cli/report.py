@@ -9,21 +9,21 @@ from coev.support.errors import CoevError
 
 
 def report_command(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A sweep, or a folder of runs or result files.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run, a sweep, or a folder of runs or results.")],
     metric: Annotated[str | None, typer.Option(metavar="NAME", help="Rank by this score, such as mean_return.")] = None,
     baseline: Annotated[str | None, typer.Option(metavar="CELL", help="Compare the others with this cell.")] = None,
     target: Annotated[
         Path | None, typer.Option("--export", metavar="DIR", help="Also copy the results here, fit to commit.")
     ] = None,
 ) -> None:
-    """Rank the cells of a sweep. Writes report.html and report.csv into DIR."""
+    """Draw what one run did, or rank the cells of a sweep. Writes report.html, and more, into DIR."""
     from coev.sweep.report.collection import export
     from coev.sweep.report.writing import write_report
 
     report = write_report(folder, metric, baseline)
     found = report.collection
-    for complaint in found.left_out:
-        typer.echo(f"coev: left out {complaint}", err=True)
+    for warning in report.warnings:
+        typer.echo(f"coev: {warning}", err=True)
     if target:
         try:
             replaced = export(found, target.expanduser())
@@ -31,4 +31,5 @@ def report_command(
             raise CoevError(f"{target}: cannot hold the results ({error.strerror})") from None
         for file in replaced:
             typer.echo(f"coev: replaced a result of another config: {file}", err=True)
-    print(f"{len(found.results)} results, {len(found.missing)} runs missing: {report.page}")
+    counts = f"{len(found.results)} results, {len(found.missing)} runs missing"
+    print(f"{'The run so far' if found.is_one_run and found.missing else counts}: {report.page}")

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from coev.cli.options import Changes, read_changes
-from coev.support.errors import CoevError
+from coev.support.errors import CoevError, blame
 
 if TYPE_CHECKING:
     from coev.sweep.frozen import PlannedRun, Sweep
-    from coev.sweep.grid import Grid
+    from coev.sweep.stale import Stale
 
 sweep_app = typer.Typer(help="Run a grid of configs and seeds, here or on SLURM.", rich_markup_mode=None)
 
@@ -26,6 +26,9 @@ def run_command(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The sweep's folder.")] = None,
     jobs: Annotated[int | None, typer.Option(metavar="N", min=1, help="Runs at once. [default: the cores]")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the grid and list its runs.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Start again the runs whose config, code or weights have changed.")
+    ] = False,
     scale: Scale = None,
     changes: Changes = None,
     publish: Annotated[str | None, typer.Option(metavar="COMMAND", help="Run after each new report.")] = None,
@@ -37,10 +40,11 @@ def run_command(
     gpus: Annotated[int | None, typer.Option(metavar="N", help="With --slurm, for each run.")] = None,
 ) -> None:
     """Train every run of a grid, and write the report. The same command again does only what is left."""
-    from coev.sweep.cluster import slurm
+    from coev.sweep import slurm
     from coev.sweep.cluster.launch import launch
     from coev.sweep.frozen import Sweep
     from coev.sweep.grid import read_grid
+    from coev.sweep.stale import Identities, clear, refuse
 
     site = _given(partition=partition, account=account, time=time, memory=memory, gpus=gpus)
     if site and not on_slurm:
@@ -49,12 +53,22 @@ def run_command(
         raise CoevError("give the sweep's folder, as --out DIR")
     flags = _given(scale=scale, publish=publish, base=read_changes(changes), slurm=site | _given(jobs=jobs) or None)
     grid = read_grid(grid_file, flags)
-    grid.check_setups()
+    runs = Sweep.preview(out, grid, overwrite).runs_of(grid)
+    with blame(grid.path):
+        identities = Identities(runs)
+    stale = identities.stale() if out else []
+    if dry_run:
+        _list_runs(runs, stale, out is not None)
+    if not overwrite:
+        refuse(stale)
+    if out:
+        identities.warn_of_unseen_edits()
     if dry_run or out is None:
-        return _list_runs(grid, out)
+        return
     if on_slurm:
-        slurm.max_array_size()  # With no cluster in reach, stop before anything is frozen.
-    sweep = Sweep.freeze(out, grid)
+        slurm.max_array_size()  # With no cluster in reach, stop before anything is frozen or deleted.
+    clear(stale)
+    sweep = Sweep.freeze(out, grid, overwrite)
     if on_slurm:
         print(launch(sweep, sweep.runs_of(grid), grid.slurm))
     else:
@@ -111,7 +125,7 @@ def task_command(
     from coev.sweep.cluster.launch import adopt
     from coev.sweep.frozen import Sweep
     from coev.sweep.report.publish import publish
-    from coev.sweep.running.task import run_task
+    from coev.sweep.task import run_task
 
     if (grid_file and not on_slurm) or ((scale or changes) and not grid_file):
         raise CoevError("--grid needs --slurm, and --scale and --set need --grid")
@@ -142,24 +156,24 @@ def _from_slurm(variable: str, complaint: str) -> str:
     return os.environ[variable]
 
 
-def _list_runs(grid: "Grid", out: Path | None) -> None:
-    from coev.sweep.frozen import Sweep
-
-    sweep = Sweep.preview(out, grid)
-    runs = sweep.runs_of(grid)
-    left = [run for run in runs if out is None or not run.folder.result.exists()]
-    width, to_run = max(len(run.name) for run in runs), {run.index for run in left}
+def _list_runs(runs: "list[PlannedRun]", stale: "Stale", has_folder: bool) -> None:
+    finished = {run.index for run in runs if has_folder and run.folder.result.exists()}
+    causes = {run.index: cause for run, cause in stale}
+    remarks = dict.fromkeys(finished, "  (has a result)")
+    remarks |= {index: f"  (stale: its folder {cause})" for index, cause in causes.items()}
+    width = max(len(run.name) for run in runs)
     for run in runs:
         what = "{game}  {algo}  {total_steps:,} steps".format_map(run.config)
-        print(f"{run.index:>4}  {run.name:<{width}}  {what}{'' if run.index in to_run else '  (has a result)'}")
-    steps = sum(run.config["total_steps"] for run in left)
-    print(f"{len(runs)} runs in {len(grid.cells)} cells; {len(left)} to do, {steps:,} steps in all.")
+        print(f"{run.index:>4}  {run.name:<{width}}  {what}{remarks.get(run.index, '')}")
+    left = [run for run in runs if run.index not in finished or run.index in causes]
+    steps, cells = sum(run.config["total_steps"] for run in left), len({run.cell for run in runs})
+    print(f"{len(runs)} runs in {cells} cells; {len(left)} to do, {steps:,} steps in all.", flush=True)
 
 
 def _run_here(sweep: "Sweep", runs: "list[PlannedRun]", jobs: int | None) -> None:
     from coev.support.provenance import available_cores
+    from coev.sweep.local.runner import run_locally
     from coev.sweep.report.publish import publish
-    from coev.sweep.running.local import run_locally
     from coev.sweep.status import sweep_status
     from coev.training.signals import TrainingInterrupted
 
@@ -172,6 +186,6 @@ def _run_here(sweep: "Sweep", runs: "list[PlannedRun]", jobs: int | None) -> Non
     undone = [run for run in status.runs if run.state != "done"]
     for run in undone:
         typer.echo(f"coev: {run.run}: {run.state}: {run.detail}", err=True)
-    print(status.summary(), flush=True)
+    print(status.summary(), *status.notes(), sep="\n", flush=True)
     print(publish(sweep.path))
     raise typer.Exit(1 if undone else 0)

@@ -96,12 +96,17 @@ def lower_keys(table: Mapping[str, Any]) -> dict[str, Any]:
     return lowered
 
 
-def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+def holds_arguments(field: str) -> bool:
+    """Whether that table's keys are arguments for a user's class, whose letter case matters."""
+    return field in ("options", "algo_options")
+
+
+def overlay(base: Mapping[str, Any], changes: Mapping[str, Any], keep_case: bool = False) -> dict[str, Any]:
     """`base` with `changes` laid over it. Tables merge field by field; anything else is replaced."""
-    merged = lower_keys(base)
-    for name, value in lower_keys(changes).items():
+    merged = dict(base) if keep_case else lower_keys(base)
+    for name, value in (changes if keep_case else lower_keys(changes)).items():
         both_tables = isinstance(value, Mapping) and isinstance(merged.get(name), Mapping)
-        merged[name] = overlay(merged[name], value) if both_tables else value
+        merged[name] = overlay(merged[name], value, keep_case or holds_arguments(name)) if both_tables else value
     return merged
 
 

@@ -15,6 +15,7 @@ from coev.sweep.grid import Grid
 from coev.training.config import CoevConfig, essentials
 from coev.training.folder import RunFolder
 from coev.training.identity import differences
+from coev.training.recipes import with_code_in
 from coev.training.settings import INCIDENTAL
 
 FROZEN_FILE = "sweep.json"
@@ -74,20 +75,20 @@ class Sweep:
         return cls(path, read_stored(file, FrozenGrid))
 
     @classmethod
-    def preview(cls, path: Path | None, grid: Grid) -> Self:
+    def preview(cls, path: Path | None, grid: Grid, overwrite: bool = False) -> Self:
         """The sweep in `path`, or a new one, as it would be with `grid` frozen into it. Nothing is written."""
         frozen = cls.open(path).frozen if path and (path.expanduser() / FROZEN_FILE).exists() else FrozenGrid()
         path = path or Path()
-        return cls(path, _extended(frozen, grid, path))
+        return cls(path, _extended(frozen, grid, path, overwrite))
 
     @classmethod
-    def freeze(cls, path: Path, grid: Grid) -> Self:
-        """Add what is new in `grid` to the sweep in `path`, or start one there."""
+    def freeze(cls, path: Path, grid: Grid, overwrite: bool = False) -> Self:
+        """Add what is new in `grid` to the sweep in `path`, or start one there. `overwrite` lets a cell change."""
         folder = path.expanduser()
         try:
             folder.mkdir(parents=True, exist_ok=True)
             with FileLock(folder / ".sweep.lock"):
-                sweep = cls.preview(path, grid)
+                sweep = cls.preview(path, grid, overwrite)
                 write_json(folder / FROZEN_FILE, sweep.frozen.model_dump(mode="json"))
         except OSError as error:
             raise CoevError(f"{path}: cannot be used as a sweep folder ({error.strerror})") from None
@@ -103,20 +104,28 @@ class Sweep:
         return PlannedRun(index, name, seed, cell.config | {"seed": seed}, cell.workdir, folder)
 
 
-def _extended(frozen: FrozenGrid, grid: Grid, path: Path) -> FrozenGrid:
+def _extended(frozen: FrozenGrid, grid: Grid, path: Path, overwrite: bool) -> FrozenGrid:
     cells = dict(frozen.cells)
     for cell in grid.cells:
-        config = cell.config.model_dump(mode="json", exclude={"seed", "out_dir"})
+        config, workdir = cell.config.model_dump(mode="json", exclude={"seed", "out_dir"}), Path.cwd()
         if cell.name in cells:
             before = CoevConfig.parse(cells[cell.name].config | {"seed": cell.config.seed}, path / FROZEN_FILE)
-            for field, was, now in differences(essentials(before), essentials(cell.config)):
+            change = next(differences(essentials(before), essentials(cell.config)), None)
+            home = cells[cell.name].workdir
+            if change and home.is_dir() and essentials(before) == with_code_in(essentials(cell.config), workdir, home):
+                change, workdir = None, home  # The same files, seen from another folder.
+            if change is None:
+                # It stays as it was written, since its results lack any field that a later release has added.
+                kept = {field: value for field, value in cells[cell.name].config.items() if field not in INCIDENTAL}
+                config = kept | {field: value for field, value in config.items() if field in INCIDENTAL}
+            elif not overwrite:
+                field, was, now = change
                 scale = "use the same --scale, " if field == "total_steps" else ""
                 raise CoevError(
                     f'{path} froze the cell "{cell.name}" with another config ({field} was {json.dumps(was)}, '
-                    f"now {json.dumps(now)}); {scale}give the cell a new name, or choose another folder"
+                    f"now {json.dumps(now)}); {scale}give the cell a new name, choose another folder, "
+                    "or start its runs again with `coev sweep run --overwrite`"
                 )
-            # It stays as it was written, since its results lack any field that a later release has added.
-            config = cells[cell.name].config | {field: config[field] for field in config if field in INCIDENTAL}
-        cells[cell.name] = FrozenCell(config=config, workdir=Path.cwd())
+        cells[cell.name] = FrozenCell(config=config, workdir=workdir)
     runs = list(dict.fromkeys([*frozen.runs, *grid.runs()]))
     return FrozenGrid(baseline=grid.baseline, publish=grid.publish, cells=cells, runs=runs)

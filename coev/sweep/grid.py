@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,8 +12,8 @@ from pydantic import AfterValidator, Field
 
 from coev.support.errors import CoevError, blame, unknown
 from coev.support.files import read_toml
-from coev.support.settings import Positive, Seed, Settings, lower_keys, overlay
-from coev.sweep.cluster.slurm import SlurmSettings
+from coev.support.settings import Positive, Seed, Settings, holds_arguments, lower_keys, overlay
+from coev.sweep.slurm import SlurmSettings
 from coev.training.config import CoevConfig
 from coev.training.recipes import read_recipe, written_out
 
@@ -71,14 +71,6 @@ class Grid:
         """Each cell's first seed comes before any second one, so an unfinished sweep covers every cell."""
         rounds = itertools.zip_longest(*([(cell.name, seed) for seed in cell.seeds] for cell in self.cells))
         return [run for one_round in rounds for run in one_round if run]
-
-    def check_setups(self) -> None:
-        """Load every cell's game and agents, so that a missing one is an error now and not hours from now."""
-        from coev.training.setup import load_setup  # Brings in torch.
-
-        for cell in self.cells:
-            with blame(f'{self.path}: cell "{cell.name}"'):
-                load_setup(cell.config)
 
 
 def read_grid(path: Path, changes: Mapping[str, Any] | None = None) -> Grid:
@@ -147,8 +139,9 @@ def _expand(name: str | None, base: Table, own: Table, folder: Path, scale: floa
 
 def _factors(product: Table, own: Any, route: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], list[Any]]]:
     """Each listed field, as the keys that lead to it, with its values."""
-    own = lower_keys(own) if isinstance(own, Mapping) else {}
-    for key, values in lower_keys(product).items():
+    keyed: Callable[[Any], Table] = dict if any(map(holds_arguments, route)) else lower_keys
+    own = keyed(own) if isinstance(own, Mapping) else {}
+    for key, values in keyed(product).items():
         field = ".".join((*route, key))
         if isinstance(values, dict):
             yield from _factors(values, own.get(key), (*route, key))

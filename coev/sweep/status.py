@@ -6,12 +6,12 @@ from typing import Literal
 from pydantic import BaseModel
 
 from coev.support.errors import CoevError
-from coev.sweep.cluster.ledger import Ledger, Ticket
-from coev.sweep.cluster.slurm import SlurmError
-from coev.sweep.cluster.stalls import stalls, watch_command
+from coev.sweep.attempts import Attempts, last_line, tail
 from coev.sweep.frozen import PlannedRun, Sweep
-from coev.sweep.report.results import read_planned
-from coev.sweep.running.attempts import Attempts, last_line, tail
+from coev.sweep.queue.ledger import Ledger, Ticket
+from coev.sweep.queue.stalls import stalls, watch_command
+from coev.sweep.results import read_planned
+from coev.sweep.slurm import SlurmError
 
 State = Literal["done", "running", "queued", "waiting", "stopped", "cancelled", "failed", "invalid"]
 
@@ -25,6 +25,9 @@ class RunStatus(BaseModel):
     progress: float
     attempts: int
     detail: str
+    stopped_early: bool = False
+    notes: list[str] = []
+    """Of its grades."""
 
 
 class SweepStatus(BaseModel):
@@ -42,7 +45,11 @@ class SweepStatus(BaseModel):
         for run in self.runs:
             line = f"{run.index:>4}  {run.run:<{width}}  {run.state:<9}  {run.progress:>8.0%}  {run.attempts:>8}"
             lines.append(f"{line}  {run.detail}".rstrip())
-        return "\n".join([*lines, self.summary(), *filter(None, [self.warning])])
+        return "\n".join([*lines, self.summary(), *self.notes(), *filter(None, [self.warning])])
+
+    def notes(self) -> list[str]:
+        """Each once, however many runs have it."""
+        return list(dict.fromkeys(f"Note: {note}" for run in self.runs for note in run.notes))
 
 
 def sweep_status(sweep: Sweep, runs: list[PlannedRun] | None = None) -> SweepStatus:
@@ -73,6 +80,14 @@ def current_tickets(sweep: Sweep) -> tuple[dict[int, Ticket], str | None]:
 def status_of(run: PlannedRun, ticket: Ticket | None = None) -> RunStatus:
     attempts = Attempts(run.folder)
     state, detail = _state(run, attempts, ticket)
+    result = None
+    if state == "done":
+        try:
+            result = read_planned(run)
+            early = f"; ended early by a callback, at {result.steps:,} steps" * result.stopped_early
+            detail = f"{result.benchmark_grade}{early}"
+        except CoevError as error:
+            state, detail = "invalid", f"{error}; `coev sweep run --overwrite` starts it again"
     return RunStatus(
         index=run.index,
         run=run.name,
@@ -80,6 +95,8 @@ def status_of(run: PlannedRun, ticket: Ticket | None = None) -> RunStatus:
         progress=1 if state == "done" else share_done(run, attempts.saved_steps()),
         attempts=max(len(attempts.read()), ticket.failures if ticket else 0),  # Some die before they can say so.
         detail=detail,
+        stopped_early=bool(result and result.stopped_early),
+        notes=result.notes if result else [],
     )
 
 
@@ -90,10 +107,7 @@ def share_done(run: PlannedRun, steps: int) -> float:
 def _state(run: PlannedRun, attempts: Attempts, ticket: Ticket | None) -> tuple[State, str]:
     in_progress, history = attempts.in_progress(), attempts.read()  # Before the result, which may be written meanwhile.
     if run.folder.result.exists():
-        try:
-            return "done", str(read_planned(run).benchmark_grade)
-        except CoevError as error:
-            return "invalid", f"{error}; delete it to run this again"
+        return "done", ""
     if ticket and ticket.in_queue:
         return "running" if in_progress or ticket.state != "queued" else "queued", ticket.note
     if in_progress:

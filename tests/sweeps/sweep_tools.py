@@ -1,8 +1,11 @@
 """Grids, results and waiting, for the tests of sweeps."""
 
 import copy
+import hashlib
 import json
 import os
+import shutil
+import sys
 import tempfile
 import time
 from functools import cache
@@ -11,6 +14,7 @@ from pathlib import Path
 from coev import CoevConfig, train
 from coev.sweep.frozen import Sweep
 from coev.sweep.grid import read_grid
+from coev.training.config import essentials
 
 TINY = """
 [base]
@@ -24,6 +28,50 @@ checkpoint_seconds = 0
 """
 LONG_ENOUGH_TO_CATCH = "total_steps = 16384"
 ALWAYS_FAILS = 'device = "cuda:99"'  # Only the node that runs it can tell.
+OWN_CODE = """
+[base]
+game = "tictactoe"
+total_steps = 1024
+n_envs = 8
+n_steps = 32
+curve_points = 1
+selection_games = 4
+eval_games = 20
+checkpoint_seconds = 0
+network = { kind = "mine.py:Net", options = { width = 4 } }
+algo = "mine.py:Counting"
+algo_options = { stride = 3 }
+teams = [[0], [1]]
+tensorboard = true
+
+[cells.own]
+extra_loss = "mine.py:pull"
+curriculum.pool.sampling = "mine.py:newest"
+callbacks = ["mine.py:die_once"]
+"""
+
+
+def write_own_code(folder, more=""):
+    """A grid beside the code that it names. Its one run is killed once, in the third of four updates."""
+    folder.mkdir()
+    shutil.copy(Path(__file__).parents[1] / "extending/mine.py", folder)
+    (folder / "grid.toml").write_text(OWN_CODE + more)
+    return folder / "grid.toml"
+
+
+def forget_own_code():
+    """So that mine.py is read again, as the next process would."""
+    for name in [name for name in sys.modules if name.startswith("mine_")]:
+        del sys.modules[name]
+
+
+def assert_own_code_ran_and_resumed(folder):
+    result = read(folder / "result.json")
+    updates = [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
+    assert result["resumed_at"] == [512] and result["eval"]["random"]["teams"] == [[0], [1]]
+    assert [(update["steps"], update["count"]) for update in updates] == [(256, 3), (512, 6), (768, 9), (1024, 12)]
+    assert all(update["extra_loss"] > 0 for update in updates)
+    assert len(list((folder / "tensorboard").iterdir())) == 2
 
 
 def write_grid(folder, top="", cells="", name="grid.toml"):
@@ -78,9 +126,10 @@ def real_result():
         return read(Path(folder, "result.json"))
 
 
-def land(run, win_rate, margin=0.001, **grade_fields):
-    """Give a planned run a real result's file, with its own config and the chosen score."""
-    result = copy.deepcopy(real_result())
+def land(run, win_rate, margin=0.001, digests=None, **grade_fields):
+    """Give a planned run the files of a finished one: a real result, with its own config and the chosen score."""
+    result, model = copy.deepcopy(real_result()), run.name.encode()
+    result["digests"] |= {"model.safetensors": hashlib.sha256(model).hexdigest()[:16]} | (digests or {})
     result["config"] = run.config | {"out_dir": str(run.folder.path)}
     for grade in result["eval"].values():
         grade["ci95"] = grade["intervals"]["win_rate"] = [max(0, win_rate - margin), min(1, win_rate + margin)]
@@ -89,4 +138,7 @@ def land(run, win_rate, margin=0.001, **grade_fields):
         point["win_rate"] = win_rate * number / len(result["curve"])
         point["ci95"] = [point["win_rate"]] * 2
     run.folder.path.mkdir(exist_ok=True)
+    began = {"format": "coev-run/1", "config": essentials(CoevConfig.parse(run.config))}
+    run.folder.manifest.write_text(json.dumps(began))
+    run.folder.model.write_bytes(model)
     run.folder.result.write_text(json.dumps(result))

@@ -5,10 +5,10 @@ from sweep_tools import freeze
 
 from coev.support.files import write_json
 from coev.support.provenance import available_cores
-from coev.sweep.cluster.ledger import Ledger, Ticket
-from coev.sweep.cluster.slurm import Job, SlurmSettings, log_shows_cancel
-from coev.sweep.cluster.stalls import stalls
-from coev.sweep.running.attempts import Attempt, Attempts
+from coev.sweep.attempts import Attempt, Attempts
+from coev.sweep.queue.ledger import Ledger, Ticket
+from coev.sweep.queue.stalls import stalls
+from coev.sweep.slurm import Job, SlurmSettings, log_shows_cancel
 from coev.training.result import Progress
 
 

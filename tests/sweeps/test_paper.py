@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from coev.sweep.grid import read_grid
-from coev.sweep.report.results import mismatch, read_result
+from coev.sweep.results import mismatch, read_result
 from coev.training.config import essentials
 
 pytest.importorskip("matplotlib")

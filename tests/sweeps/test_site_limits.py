@@ -11,11 +11,11 @@ from loopback_slurm import ACCOUNTING_PROGRAMS, PROGRAMS, accounted_clusters, jo
 from sweep_tools import land, read, statuses, wait_for, write_grid
 
 from coev.support.files import write_json
-from coev.sweep.cluster import slurm
-from coev.sweep.cluster.ledger import Ledger
+from coev.sweep import slurm
 from coev.sweep.cluster.submit import successor_would_block_runs
 from coev.sweep.cluster.watchdog import poll
 from coev.sweep.frozen import Sweep
+from coev.sweep.queue.ledger import Ledger
 
 CLOSED = '[slurm]\npartition = "closed"\n'  # Nothing starts, and the test is the watchdog.
 

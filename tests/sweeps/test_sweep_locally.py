@@ -18,7 +18,7 @@ from sweep_tools import (
 )
 
 from coev import CoevConfig, train
-from coev.sweep.running.attempts import Attempts
+from coev.sweep.attempts import Attempts
 
 pytestmark = pytest.mark.slow
 

@@ -12,20 +12,23 @@ from loopback_slurm import PROGRAMS, jobs, loopback_cluster, say
 from sweep_tools import (
     ALWAYS_FAILS,
     LONG_ENOUGH_TO_CATCH,
+    assert_own_code_ran_and_resumed,
     attempts_at,
+    forget_own_code,
     land,
     process_with,
     read,
     statuses,
     wait_for,
     write_grid,
+    write_own_code,
 )
 
-from coev.sweep.cluster import slurm
-from coev.sweep.cluster.ledger import Ledger
+from coev.sweep import slurm
+from coev.sweep.attempts import Attempt, Attempts
 from coev.sweep.cluster.watchdog import poll
 from coev.sweep.frozen import Sweep
-from coev.sweep.running.attempts import Attempt, Attempts
+from coev.sweep.queue.ledger import Ledger
 
 REPOSITORY = Path(__file__).parents[2]
 CLOSED = '[slurm]\npartition = "closed"\n'  # Nothing starts, and the test is the watchdog.
@@ -117,6 +120,22 @@ def test_sweep_finishes_by_itself_despite_a_kill_a_time_limit_and_a_bad_run(laun
     assert "2 finished runs" in page and "bad_s0" in page and "cuda:99" in page
     assert (tmp_path / "published.csv").read_text() == (out / "report.csv").read_text()
     assert not list(tmp_path.rglob("hacked"))
+
+
+def test_own_code_survives_a_kill_and_is_trained_again_once_it_is_edited(cluster, coev, out, tmp_path):
+    grid = write_own_code(tmp_path / "my study", "[slurm]\npoll_seconds = 1")
+    command = ("sweep", "run", grid, "--out", out, "--slurm")
+    assert coev(*command).returncode == 0
+    wait_for(lambda: not jobs(), 600)
+    assert_own_code_ran_and_resumed(out / "own_s0")
+
+    code = grid.with_name("mine.py")
+    code.write_text(code.read_text().replace("return -5 *", "return -50 *"))
+    forget_own_code()
+    assert "its extra_loss has changed" in coev(*command).stderr and not jobs()
+    grid.write_text(f'{grid.read_text()}\npartition = "closed"')
+    assert "Submitted 1 of 1 runs" in coev(*command, "--overwrite").stdout
+    assert statuses(coev, out)["own_s0"]["state"] == "queued" and not (out / "own_s0/result.json").exists()
 
 
 def test_plain_sbatch_runs_the_exported_grid_and_its_watchdog_retries(cluster, coev, tmp_path, out, monkeypatch):

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,10 @@ import sys
 import pytest
 from scipy import stats
 from sweep_tools import freeze, land, read, statuses
+
+from coev.sweep.report.collection import collect
+from coev.sweep.report.latex import render_tables
+from coev.sweep.report.ranking import rank
 
 SCORES = {
     "baseline": [0.30, 0.34, 0.38],
@@ -204,3 +209,80 @@ def test_page_stands_alone_shows_names_as_text_and_compares_picked_curves(coev, 
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert events == [address]
+
+
+def test_game_with_stakes_is_ranked_by_its_return_beside_one_that_is_not(coev, tmp_path):
+    sweep = freeze(tmp_path, "", "[cells.often]\n[cells.richly]\n[cells.plain]")
+    stakes = {"game": "poker", "score": "mean_return", "notes": ["The deals were not mirrored."]}
+    land(sweep.runs[0], 0.545, mean_return=-0.2, **stakes)
+    land(sweep.runs[1], 0.4, mean_return=0.1, **stakes)
+    land(sweep.runs[2], 0.3)
+    assert [(cell, row["metric"], row["mean"]) for cell, row in rows_of(coev, sweep.path).items()] == [
+        ("richly", "mean_return", "0.1"),
+        ("often", "mean_return", "-0.2"),
+        ("plain", "win_rate", "0.3"),
+    ]
+    assert statuses(coev, sweep.path)["often_s0"]["detail"].startswith("learner has a mean return of -0.200")
+    assert coev("sweep", "status", sweep.path).stdout.count("The deals were not mirrored.") == 1
+    for file in ("report.html", "report.tex", "report.csv"):
+        assert "The deals were not mirrored." in (sweep.path / file).read_text()
+
+
+def test_grades_of_other_teams_share_no_table(coev, tmp_path):
+    sweep = sweep_with(tmp_path, {"alone": [0.25], "paired": []})
+    land(sweep.runs[1], 0.5, teams=[[0, 2], [1, 3]])
+    assert [row["rank"] for row in rows_of(coev, sweep.path).values()] == ["1", "1"]
+
+
+def test_curve_of_a_cell_ends_with_the_first_run_that_a_callback_ended(tmp_path):
+    sweep = sweep_with(tmp_path, {"a": [0.2, 0.8]})
+    file = sweep.runs[0].folder.result
+    file.write_text(json.dumps(read(file) | {"stopped_early": True, "curve": read(file)["curve"][:1]}))
+    [(steps, estimate)] = rank(collect(sweep.path).results, None, None)[0].curves()["a"]["win_rate"]
+    assert (steps, estimate.value) == (128, pytest.approx(0.25))
+
+
+ODD_NAMES = ["a_b&c%d#e{f}g~h^i<j>k|l", "$x^2$ --y !`z", "[é]ü λ=1 中", "^^5cinput{secret}"]
+
+
+def pdf_text(file):
+    if not shutil.which("pdftotext"):
+        pytest.skip("needs pdftotext on PATH")
+    return subprocess.run(["pdftotext", "-layout", file, "-"], capture_output=True, text=True, check=True).stdout
+
+
+@pytest.mark.parametrize("more_cells", [0, 70])
+def test_tables_compile_fit_the_page_and_keep_names_as_text(coev, tmp_path, more_cells):
+    if not shutil.which("pdflatex"):
+        pytest.skip("needs pdflatex on PATH")
+    others = {name: [0.05] for name in (*ODD_NAMES, *(f"cell{number}" for number in range(more_cells)))}
+    sweep = sweep_with(tmp_path, SCORES | others)
+    (sweep.path / "report.tex").write_text(
+        tables := render_tables(rank(collect(sweep.path).results, None, "baseline"), "baseline", 0)
+    )
+    packages = re.search(r"\\usepackage\{.*\}", tables)[0]
+    paper = rf"\documentclass{{article}}{packages}\begin{{document}}\input{{report.tex}}\end{{document}}"
+    (sweep.path / "paper.tex").write_text(paper)
+    done = subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=sweep.path, capture_output=True, text=True)
+    assert done.returncode == 0 and "Overfull" not in done.stdout and "too large" not in done.stdout, done.stdout
+    text = pdf_text(sweep.path / "paper.pdf")
+    assert re.search(r"4 +worse +3 +14.0% +\[4.4, 23.5\] +14.0% +\u221220.0 .* lower", text)
+    assert all(part in text for part in ("b&c%d#e{f}", "2$ --y", "5cinput{secret}", "λ=1", "(U+4E2D)"))
+
+
+def test_figures_hold_the_ranking_and_the_curves_with_names_as_text(coev, tmp_path):
+    sweep = sweep_with(tmp_path, SCORES | {"$x^$ 中": [0.9], "_hidden": [0.8]})
+    assert not coev("report", sweep.path).stderr
+    ranking, curves, against_random, _ = pdf_text(sweep.path / "report.pdf").split("\f")
+    assert re.search(r"\$x\^\$.*_hidden.*better \(higher\).*level.*baseline.*worse \(lower\)", ranking, re.DOTALL)
+    assert "training steps" in curves and "_hidden" in curves and "Against random" in against_random
+
+
+def test_without_matplotlib_the_rest_is_written_and_no_old_figure_stays(coev, tmp_path, monkeypatch):
+    sweep = sweep_with(tmp_path, SCORES)
+    (sweep.path / "report.pdf").write_text("of an earlier report")
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    done = coev("report", sweep.path)
+    assert done.returncode == 0
+    assert done.stderr == "coev: report.pdf needs the package matplotlib; pip install 'coev[all]' brings it\n"
+    assert {file.suffix for file in sweep.path.glob("report*")} == {".html", ".csv", ".tex"}

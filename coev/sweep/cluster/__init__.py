@@ -1,1 +1,1 @@
-"""Sweeps on SLURM."""
+"""Running a sweep on SLURM: the launch, the job scripts and the watchdog."""

@@ -6,15 +6,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from coev.support.errors import CoevError
-from coev.sweep.cluster import slurm
-from coev.sweep.cluster.ledger import Ledger, Ticket
-from coev.sweep.cluster.slurm import Job, QueueFullError, SlurmError, SlurmSettings
-from coev.sweep.cluster.stalls import stalls
+from coev.support.errors import CoevError, blame
+from coev.sweep import slurm
+from coev.sweep.attempts import Attempts
 from coev.sweep.cluster.submit import submit_due, submit_watchdog
 from coev.sweep.frozen import PlannedRun, Sweep
 from coev.sweep.grid import read_grid
-from coev.sweep.running.attempts import Attempts
+from coev.sweep.queue.ledger import Ledger, Ticket
+from coev.sweep.queue.stalls import stalls
+from coev.sweep.slurm import Job, QueueFullError, SlurmError, SlurmSettings
+from coev.sweep.stale import Identities, refuse
 
 
 def launch(sweep: Sweep, runs: list[PlannedRun], settings: SlurmSettings) -> str:
@@ -79,7 +80,9 @@ def adopt(path: Path, grid_file: Path, changes: dict[str, Any], array: str) -> S
     if array in Ledger.read(path).adopted:
         return Sweep.open(path)
     grid = read_grid(grid_file, changes)
-    grid.check_setups()
+    with blame(grid.path):
+        identities = Identities(Sweep.preview(path, grid).runs_of(grid))
+    refuse(identities.stale())
     sweep = Sweep.freeze(path, grid)
     with Ledger.locked(path) as ledger:
         if array not in ledger.adopted:

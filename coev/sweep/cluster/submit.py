@@ -8,12 +8,12 @@ from typing import Any
 
 from coev.support.errors import CoevError
 from coev.support.files import write_atomically
-from coev.sweep.cluster import slurm
-from coev.sweep.cluster.ledger import JOBS_FOLDER, Ledger
-from coev.sweep.cluster.slurm import QueueFullError, SlurmError
+from coev.sweep import slurm
+from coev.sweep.attempts import Attempts
 from coev.sweep.frozen import PlannedRun, Sweep
-from coev.sweep.running.attempts import Attempts
-from coev.sweep.running.task import task_command
+from coev.sweep.queue.ledger import JOBS_FOLDER, Ledger
+from coev.sweep.slurm import QueueFullError, SlurmError
+from coev.sweep.task import task_command
 
 
 def submit_due(sweep: Sweep, ledger: Ledger, reserve: bool) -> None:

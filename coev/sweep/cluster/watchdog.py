@@ -9,14 +9,14 @@ from datetime import datetime
 from pathlib import Path
 
 from coev.support.errors import CoevError
-from coev.sweep.cluster import slurm
-from coev.sweep.cluster.ledger import JOBS_FOLDER, Ledger
-from coev.sweep.cluster.slurm import SlurmError
-from coev.sweep.cluster.stalls import stalls
+from coev.sweep import slurm
+from coev.sweep.attempts import tail
 from coev.sweep.cluster.submit import submit_due, submit_watchdog, successor_would_block_runs
 from coev.sweep.frozen import Sweep
+from coev.sweep.queue.ledger import JOBS_FOLDER, Ledger
+from coev.sweep.queue.stalls import stalls
 from coev.sweep.report.publish import publish
-from coev.sweep.running.attempts import tail
+from coev.sweep.slurm import SlurmError
 
 
 def watch(path: Path, job: str | None = None, after: str | None = None) -> None:

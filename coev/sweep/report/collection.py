@@ -11,11 +11,14 @@ from typing import Any
 
 from coev.support.errors import CoevError
 from coev.support.files import read_json, write_json
+from coev.sweep.attempts import one_line
 from coev.sweep.frozen import FROZEN_FILE, Sweep
-from coev.sweep.report.results import RunResult, mismatch, read_planned, read_result
+from coev.sweep.results import RunResult, checked_in_folder, disagreements, mismatch, read_planned, read_result
 from coev.sweep.status import current_tickets, status_of
 from coev.training.folder import RunFolder
 from coev.training.result import TrainResult
+
+_ABSOLUTE = re.compile(rf"(?P<role>|pool:|weights of |code of opponent )(?P<path>{re.escape(os.sep)}.*)", re.DOTALL)
 
 
 @dataclass
@@ -33,6 +36,10 @@ class Collection:
     def results(self) -> list[RunResult]:
         return [result for results in self.cells.values() for result in results]
 
+    @property
+    def is_one_run(self) -> bool:
+        return RunFolder(self.path).manifest.exists() and not (self.path / FROZEN_FILE).exists()
+
     def leave_out(self, file: Path, complaint: object) -> None:
         """`complaint` starts with the file's name."""
         self.left_out.append(str(complaint) if file.parent == self.path else f"{file.parent.name}/{complaint}")
@@ -42,10 +49,10 @@ def collect(path: Path) -> Collection:
     folder = path.expanduser().resolve()
     if not folder.is_dir():
         raise CoevError(f"{path}: no such folder")
-    if (folder / FROZEN_FILE).exists():
-        return _from_sweep(Sweep.open(folder))
-    collection = _from_files(folder)
-    if not (collection.cells or collection.missing):
+    collection = _from_sweep(Sweep.open(folder)) if (folder / FROZEN_FILE).exists() else _from_files(folder)
+    for cell in collection.cells:
+        _keep_one_version(collection, cell)
+    if not (collection.cells or collection.missing or collection.is_one_run):
         why = f" ({collection.left_out[0]})" if collection.left_out else ""
         raise CoevError(f"{path}: holds no sweep, run folders or result files{why}")
     return collection
@@ -61,6 +68,8 @@ def export(collection: Collection, target: Path) -> list[str]:
     for result in collection.results:
         stored = read_json(result.file, TrainResult.model_fields["format"].default)
         stored["config"]["out_dir"] = None
+        if result.digests:
+            stored["digests"] = stored.get("digests", {}) | result.digests
         file = target / f"{result.name}.json"
         with suppress(CoevError):  # There is none, or it is no result.
             if clash := mismatch(read_result(file, result.cell).config, _portable(result.config)):
@@ -74,8 +83,8 @@ def _portable(value: Any) -> Any:
         return {_portable(key): _portable(item) for key, item in value.items()}
     if isinstance(value, list):
         return list(map(_portable, value))
-    if isinstance(value, str) and value.startswith(os.sep):
-        return "/".join(["...", *Path(value).parts[1:][-2:]])
+    if isinstance(value, str) and (named := _ABSOLUTE.fullmatch(value)):
+        return named["role"] + "/".join(["...", *Path(named["path"]).parts[1:][-2:]])
     return value
 
 
@@ -102,7 +111,7 @@ def _from_files(folder: Path) -> Collection:
     """Runs are put into cells by their names, NAME_sSEED. One with any other name is a cell by itself."""
     collection = Collection(folder)
     found: dict[Path, str] = {}
-    for path in [folder] if RunFolder(folder).manifest.exists() else sorted(folder.iterdir()):
+    for path in [folder] if collection.is_one_run else sorted(folder.iterdir()):
         if path.suffix == ".json" and path.is_file():
             found[path] = path.stem
         elif path.is_dir() and RunFolder(path).result.exists():
@@ -114,7 +123,7 @@ def _from_files(folder: Path) -> Collection:
         parts = re.fullmatch(r"(.+)_s([0-9]+)", name)
         try:
             result = read_result(file, parts[1], int(parts[2])) if parts else read_result(file, name)
-            claimed[result.cell].append(result)
+            claimed[result.cell].append(checked_in_folder(result))
         except CoevError as error:
             collection.leave_out(file, error)
     for results in claimed.values():
@@ -134,3 +143,21 @@ def _admit_agreeing(collection: Collection, results: list[RunResult]) -> None:
         else:
             seeds.add(result.seed)
             collection.cells[result.cell].append(result)
+
+
+def _keep_one_version(collection: Collection, cell: str) -> None:
+    """Seeds that were given other code or weights are no repeats of one experiment. The commonest version stays."""
+    results = collection.cells[cell]
+    if not (disputed := disagreements([result.digests for result in results])):
+        return
+    versions = [tuple(map(result.digests.get, disputed)) for result in results]
+    usual = Counter(version for version in versions if any(version)).most_common(1)[0][0]
+    model, collection.cells[cell] = results[versions.index(usual)], []
+    for result, version in zip(results, versions, strict=True):
+        if version == usual:
+            collection.cells[cell].append(result)
+            continue
+        names = ", ".join(name for name, its, most in zip(disputed, version, usual, strict=True) if its != most)
+        how = f"made with other {names} than {model.name}" if any(version) else f"does not record its {names}"
+        collection.leave_out(result.file, one_line(f"{result.file.name}: {how}, so it is not pooled with its cell"))
+        collection.missing.append((result.name, "its result was left out"))

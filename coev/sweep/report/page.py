@@ -2,25 +2,44 @@
 
 import json
 from collections import Counter
+from functools import partial
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from coev.sweep.report.collection import Collection
+from coev.sweep.report.formats import show_difference, show_score
 from coev.sweep.report.ranking import Board
-from coev.sweep.report.results import is_rate
+from coev.sweep.results import RunResult, disagreements, is_rate
 from coev.training.identity import differences
 
 _MOST_CHANGES_SHOWN = 8
+_FIELD_OF_CODE = {
+    "code of network": "network.kind",
+    "code of algo": "algo",
+    "code of extra_loss": "extra_loss",
+    "code of pool sampling": "curriculum.pool.sampling",
+    "code of seed_models": "seed_models",
+    "code of imitation.teacher": "imitation.teacher",
+    "weights of imitation.dataset": "imitation.dataset",
+    "weights of network.embedding": "network.embedding.file",
+}
+_NAMED_AGENTS = ("weights of ", "code of opponent ")
 
 
-def render_page(collection: Collection, boards: list[Board], metric: str, baseline: str | None) -> str:
-    def score(value: float) -> str:
-        return f"{value:.1%}" if is_rate(metric) else f"{value:z.3f}".replace("-", "\N{MINUS SIGN}")
+def render_page(collection: Collection, boards: list[Board], baseline: str | None) -> str:
+    return render(
+        "report.html",
+        title=collection.path.name,
+        collection=collection,
+        boards=[_shown(board) for board in boards],
+        labels=list(dict.fromkeys(board.label for board in boards)),
+        baseline=baseline,
+        changes=_changes(collection, baseline),
+    )
 
-    def gap(value: float) -> str:
-        return (f"{100 * value:+z.1f}" if is_rate(metric) else f"{value:+z.3f}").replace("-", "\N{MINUS SIGN}")
 
+def render(template: str, **values: Any) -> str:
     templates = Environment(
         loader=PackageLoader("coev.sweep.report"),
         autoescape=True,
@@ -30,17 +49,7 @@ def render_page(collection: Collection, boards: list[Board], metric: str, baseli
     )
     templates.filters["count"] = "{:,}".format
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return templates.get_template("report.html").render(
-        title=collection.path.name,
-        collection=collection,
-        boards=[_shown(board) for board in boards],
-        metric=metric,
-        score=score,
-        gap=gap,
-        is_rate=is_rate(metric),
-        baseline=baseline,
-        changes=_changes(collection, baseline),
-    )
+    return templates.get_template(template).render(values)
 
 
 def _shown(board: Board) -> dict[str, Any]:
@@ -49,6 +58,9 @@ def _shown(board: Board) -> dict[str, Any]:
     curves = board.curves()
     return {
         "board": board,
+        "score": partial(show_score, board.metric),
+        "gap": partial(show_difference, board.metric),
+        "is_rate": is_rate(board.metric),
         "verdicts": Counter(row.verdict for row in board.rows),
         "place": lambda value: round(100 * (value - least) / span, 1) if span else 50,
         # A list, since a script would put cells with numbers for names in another order.
@@ -70,10 +82,21 @@ def _changes(collection: Collection, baseline: str | None) -> dict[str, str]:
         return {}
     changes = {}
     for cell, runs in collection.cells.items():
-        found = [_change(field, now) for run in runs[:1] for field, _, now in differences(base[0].config, run.config)]
+        found = _departures(base[0], runs[0]) if runs else []
         more = [f"and {len(found) - _MOST_CHANGES_SHOWN} more"] if len(found) > _MOST_CHANGES_SHOWN else []
         changes[cell] = ", ".join(found[:_MOST_CHANGES_SHOWN] + more)
     return changes
+
+
+def _departures(base: RunResult, run: RunResult) -> list[str]:
+    """In what one name stood for, and in the config."""
+    fields = {field: now for field, _, now in differences(base.config, run.config)}
+    edited = [
+        name
+        for name in disagreements([base.digests, run.digests])
+        if (_FIELD_OF_CODE[name] not in fields if name in _FIELD_OF_CODE else name.startswith(_NAMED_AGENTS))
+    ]
+    return [f"other {name}" for name in edited] + [_change(field, now) for field, now in fields.items()]
 
 
 def _change(field: str, value: Any) -> str:

@@ -17,7 +17,8 @@ def publish(path: Path) -> str:
     """Says what was done. A command that fails or hangs is reported, and costs the sweep nothing."""
     sweep = Sweep.open(path)
     with FileLock(sweep.path / ".publish.lock"):  # So that a stale report never lands on top of a fresh one.
-        news = f"Report: {write_report(sweep.path).page}"
+        report = write_report(sweep.path)
+        news = "\n".join([*(f"coev: {warning}" for warning in report.warnings), f"Report: {report.page}"])
         if not sweep.frozen.publish:
             return news
         environment = os.environ | {"COEV_SWEEP": str(sweep.path)}

@@ -1,4 +1,4 @@
-"""Ranks cells, and compares each with the baseline. Only grades from one game and opponent share a table."""
+"""Ranks cells, and compares each with the baseline. Only grades from the same game and opponent share a table."""
 
 import json
 from collections import defaultdict
@@ -9,8 +9,8 @@ import numpy as np
 
 from coev.arena.evaluation import Evaluation
 from coev.support.arrays import Floats
-from coev.sweep.report.results import RunResult, is_rate
 from coev.sweep.report.statistics import Estimate, holm, interquartile_mean, mean_over_seeds
+from coev.sweep.results import RunResult, disagreements, is_rate
 
 NO_DIFFERENCE = "no difference shown"
 
@@ -18,6 +18,16 @@ NO_DIFFERENCE = "no difference shown"
 class Graded(NamedTuple):
     run: RunResult
     grade: Evaluation
+
+    def digests(self) -> dict[str, str]:
+        """Of what it was graded against, which a name alone does not fix."""
+        names = {"code of game": "code of the game"}
+        if (opponent := self.grade.opponent) == self.run.benchmark:
+            names |= {
+                f"weights of {opponent}": f"weights of {opponent}",
+                "code of benchmark_agent": f"code of {opponent}",
+            }
+        return {said: self.run.digests[name] for name, said in names.items() if name in self.run.digests}
 
 
 @dataclass
@@ -36,6 +46,10 @@ class Row:
     def games(self) -> int:
         return sum(entry.grade.games for entry in self.entries)
 
+    @property
+    def stopped_early(self) -> int:
+        return sum(entry.run.stopped_early for entry in self.entries)
+
 
 @dataclass
 class Board:
@@ -43,11 +57,43 @@ class Board:
 
     terms: Evaluation
     """Any one of its grades, for the game, the rules and the opponent."""
+    metric: str
     rows: list[Row]
+    version: dict[str, str | None]
+    """The digests that set it apart from other boards with the same names. None is one that was not recorded."""
+
+    @property
+    def label(self) -> str:
+        return self.metric.replace("_", " ")
+
+    @property
+    def setting(self) -> str:
+        """The game, with all else that was the same for every grade."""
+        details = ", ".join(filter(None, [self.rules, self.digests]))
+        return f"{self.terms.game} ({details})" if details else self.terms.game
+
+    @property
+    def digests(self) -> str:
+        return ", ".join(f"{name}: {digest[:8] if digest else 'not recorded'}" for name, digest in self.version.items())
+
+    @property
+    def why_apart(self) -> str:
+        if not self.version:
+            return ""
+        return (
+            f"The grades against {self.terms.opponent} in {self.terms.game} are in separate tables, "
+            f"because the runs differ in the {' and the '.join(self.version)}."
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(note for row in self.rows for entry in row.entries for note in entry.grade.notes))
 
     @property
     def rules(self) -> str:
-        rules = self.terms.rules | ({"openings": self.terms.openings} if self.terms.openings else {})
+        rules = self.terms.rules | {
+            name: value for name in ("openings", "teams") if (value := getattr(self.terms, name))
+        }
         return ", ".join(f"{name}={value}" for name, value in rules.items())
 
     @property
@@ -60,23 +106,44 @@ class Board:
         return {row.cell: _mean_curves([entry.run for entry in row.entries]) for row in rows}
 
 
-def rank(results: list[RunResult], metric: str, baseline: str | None) -> list[Board]:
-    """The boards of the benchmark agents come first."""
-    groups: dict[str, dict[str, list[Graded]]] = defaultdict(lambda: defaultdict(list))
+def rank(results: list[RunResult], metric: str | None, baseline: str | None) -> list[Board]:
+    """With no `metric`, each board has its own. The boards of the benchmark agents come first."""
+    by_names: dict[str, list[Graded]] = defaultdict(list)
     for run in results:
         for grade in run.grades.values():
-            if metric in grade.intervals:
-                terms = json.dumps([grade.game, grade.rules, grade.opponent, grade.openings], sort_keys=True)
-                groups[terms][run.cell].append(Graded(run, grade))
+            if metric is None or metric in grade.intervals:
+                names = [grade.game, grade.rules, grade.opponent, grade.openings, grade.teams]
+                by_names[json.dumps(names, sort_keys=True)].append(Graded(run, grade))
     boards = []
-    for cells in groups.values():
-        rows = sorted((_row(cell, entries, metric) for cell, entries in cells.items()), key=lambda row: -row.mean.value)
-        for place, row in enumerate(rows):
-            tied = place and row.mean.value == rows[place - 1].mean.value
-            row.rank = rows[place - 1].rank if tied else place + 1
-        _compare(rows, metric, baseline)
-        boards.append(Board(rows[0].entries[0].grade, rows))
+    for entries in by_names.values():
+        disputed = disagreements([entry.digests() for entry in entries])
+        by_version = defaultdict(list)
+        for entry in entries:
+            by_version[tuple(map(entry.digests().get, disputed))].append(entry)
+        chosen = metric or _usual_metric(entries, baseline)
+        for version, alike in by_version.items():
+            rows = _ranked_rows(alike, chosen, baseline)
+            boards.append(Board(alike[0].grade, chosen, rows, dict(zip(disputed, version, strict=True))))
     return sorted(boards, key=lambda board: not board.is_benchmark)
+
+
+def _usual_metric(entries: list[Graded], baseline: str | None) -> str:
+    """Wins mislead where there are stakes or no rivals. Elsewhere, it is the score by which weights were chosen."""
+    leader = next((entry for entry in entries if entry.run.cell == baseline), entries[0])
+    scores = [leader.run.config.get("select_by"), *(entry.grade.score for entry in entries)]
+    return "mean_return" if "mean_return" in scores else "win_rate"
+
+
+def _ranked_rows(entries: list[Graded], metric: str, baseline: str | None) -> list[Row]:
+    cells = defaultdict(list)
+    for entry in entries:
+        cells[entry.run.cell].append(entry)
+    rows = sorted((_row(cell, own, metric) for cell, own in cells.items()), key=lambda row: -row.mean.value)
+    for place, row in enumerate(rows):
+        tied = place and row.mean.value == rows[place - 1].mean.value
+        row.rank = rows[place - 1].rank if tied else place + 1
+    _compare(rows, metric, baseline)
+    return rows
 
 
 def mean_grade(grades: list[Evaluation], metric: str) -> Estimate:
@@ -144,7 +211,9 @@ def _mean_curves(runs: list[RunResult]) -> dict[str, list[tuple[int, Estimate]]]
         for point in run.curve:
             by_steps[int(point[0])].append(point[1:])
     curves: dict[str, list[tuple[int, Estimate]]] = {"win_rate": [], "mean_return": []}
-    for steps in sorted(by_steps):
+    # A mean over only the seeds that a callback let go on would flatter the cell.
+    stopped = any(run.stopped_early for run in runs)
+    for steps in sorted(steps for steps, points in by_steps.items() if len(points) == len(runs) or not stopped):
         returns, rates, lows, highs = np.array(by_steps[steps]).T
         curves["win_rate"].append((steps, mean_over_seeds(rates, np.maximum(rates - lows, highs - rates)).within(0, 1)))
         curves["mean_return"].append((steps, mean_over_seeds(returns)))

@@ -11,9 +11,10 @@ from types import FrameType
 from filelock import Timeout
 
 from coev.support.errors import CoevError
-from coev.sweep.cluster import slurm
+from coev.sweep import slurm
+from coev.sweep.attempts import Attempt, Attempts, one_line
 from coev.sweep.frozen import PlannedRun, Sweep
-from coev.sweep.running.attempts import Attempt, Attempts, one_line
+from coev.sweep.stale import Identities, refuse
 from coev.training.config import CoevConfig
 from coev.training.result import Progress
 from coev.training.signals import StopRequest, TrainingInterrupted
@@ -43,13 +44,14 @@ class _StopAnywhere(StopRequest):
 
 
 def run_task(sweep: Sweep, run: PlannedRun, job: str | None = None) -> int:
-    """Train `run` unless it is finished, and give the exit status. `job` is the SLURM task that this is."""
+    """Train `run` unless its result still stands, and give the exit status. `job` is the SLURM task that this is."""
     attempts = Attempts(run.folder)
     run.folder.path.mkdir(exist_ok=True)
     with _StopAnywhere() as stop:
         try:
             with attempts.lock():
                 if run.folder.result.exists():
+                    refuse(Identities([run]).stale())
                     return 0
                 _send_output_to_log(attempts)
                 started = datetime.now(UTC).isoformat(timespec="seconds")

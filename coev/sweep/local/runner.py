@@ -5,11 +5,11 @@ import subprocess
 import time
 from collections import deque
 
+from coev.sweep.attempts import Attempts, last_line, tail
 from coev.sweep.frozen import PlannedRun, Sweep
-from coev.sweep.running.attempts import Attempts, last_line, tail
-from coev.sweep.running.display import SweepDisplay
-from coev.sweep.running.task import BUSY, task_command
+from coev.sweep.local.display import SweepDisplay
 from coev.sweep.status import status_of
+from coev.sweep.task import BUSY, task_command
 from coev.training.signals import StopRequest, TrainingInterrupted
 
 _POLL_SECONDS = 0.2

@@ -6,8 +6,8 @@ from collections import defaultdict
 from itertools import groupby
 from pathlib import Path
 
-from coev.sweep.cluster.ledger import Ledger
-from coev.sweep.cluster.slurm import Job
+from coev.sweep.queue.ledger import Ledger
+from coev.sweep.slurm import Job
 
 _AGAIN = "run `{cancel}` and launch again"
 # The first pattern that a job's state or reason matches gives the cause and the way out.

@@ -1,25 +1,34 @@
-"""Reads one result for a report, and refuses one that is damaged or that belongs to another run."""
+"""Reads one result, and refuses one that is damaged or that belongs to another run."""
 
 import json
 import math
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from coev.arena.evaluation import Evaluation
+from coev.networks.architecture import Architecture
+from coev.roster.loading import MODEL_FILE
 from coev.support.arrays import Floats
 from coev.support.errors import CoevError
 from coev.support.stored import read_stored
+from coev.sweep.attempts import one_line
 from coev.sweep.frozen import PlannedRun
-from coev.sweep.running.attempts import one_line
-from coev.training.identity import differences
+from coev.training.config import CoevConfig
+from coev.training.folder import RunFolder
+from coev.training.identity import Identity, differences
 from coev.training.result import TrainResult
 from coev.training.settings import INCIDENTAL
 
 _MAX_BYTES = 20 * 2**20
 _MOST_CURVE_POINTS = 100  # A chart shows no more, and a run may have 10,000.
+# Compared whole. The keys of `opponents` are data, and the others are left out of a stored config when they are unset.
+_NEVER_A_LATER_FIELD = {"opponents"} | {
+    name for model in (CoevConfig, Architecture) for name, field in model.model_fields.items() if field.exclude_if
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,9 @@ class RunResult:
     grades: dict[str, Evaluation]
     curve: Floats
     """(points, 5): the steps, the mean return, the win rate, and the two ends of its interval."""
+    stopped_early: bool
+    digests: dict[str, str]
+    """Of the weights and code that it was given, as far as they were recorded."""
 
     @property
     def name(self) -> str:
@@ -45,6 +57,10 @@ class RunResult:
     @property
     def benchmark_grade(self) -> Evaluation:
         return self.grades[self.benchmark]
+
+    @property
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(note for grade in self.grades.values() for note in grade.notes))
 
 
 def read_result(file: Path, cell: str, seed: int | None = None) -> RunResult:
@@ -69,6 +85,8 @@ def read_result(file: Path, cell: str, seed: int | None = None) -> RunResult:
         benchmark=result.benchmark,
         grades=result.eval,
         curve=curve[shown],
+        stopped_early=result.stopped_early,
+        digests={name: digest for name, digest in result.digests.items() if name != MODEL_FILE},
     )
 
 
@@ -76,7 +94,23 @@ def read_planned(run: PlannedRun) -> RunResult:
     result = read_result(run.folder.result, run.cell, run.seed)
     if clash := mismatch(_defining(run.config), result.config):
         raise CoevError(f"{result.file.name}: the result of another config ({clash})")
-    return result
+    return checked_in_folder(result)
+
+
+def checked_in_folder(result: RunResult) -> RunResult:
+    """Refuse a result whose model is not the one that it grades. One that was copied out of its run has no model."""
+    folder = RunFolder(result.file.parent)
+    if result.file != folder.result or not folder.manifest.exists():
+        return result
+    try:
+        # The run is compared with itself, since to load its game and agents would be to run a stranger's code.
+        began = Identity(config=folder.began_with("config"), weights=folder.began_with("weights"), python=None)
+        fault = folder.fault(began)
+    except (CoevError, OSError) as error:
+        fault = f"cannot be checked ({str(error).replace(f'{folder.path}/', '')})"
+    if fault:
+        raise CoevError(one_line(f"{folder.result.name}: its folder {fault}"))
+    return replace(result, digests=began.digests() | result.digests)  # The first release kept them only there.
 
 
 def mismatch(expected: dict[str, Any], found: dict[str, Any]) -> str | None:
@@ -87,13 +121,18 @@ def mismatch(expected: dict[str, Any], found: dict[str, Any]) -> str | None:
     return None
 
 
+def disagreements(digests: list[dict[str, str]]) -> list[str]:
+    """The names for which some of these hold one digest, and others another."""
+    found = {pair for one in digests for pair in one.items()}
+    return sorted(name for name, count in Counter(name for name, _ in found).items() if count > 1)
+
+
 def _narrowed(found: Any, expected: Any) -> Any:
     if isinstance(found, list) and isinstance(expected, list) and len(found) == len(expected):
         return list(map(_narrowed, found, expected))
     if isinstance(found, dict) and isinstance(expected, dict):
-        # The keys of `opponents` are data and not fields, so an extra one is a difference.
-        shared = [key for key in found if key in expected]
-        return {key: found[key] if key == "opponents" else _narrowed(found[key], expected[key]) for key in shared}
+        shared = {key: _narrowed(found[key], expected[key]) for key in found if key in expected}
+        return shared | {key: found[key] for key in found if key in _NEVER_A_LATER_FIELD}
     return found
 
 
@@ -112,7 +151,9 @@ def _fault(result: TrainResult, seed: int | None) -> str | None:
     scores: list[tuple[str, Any]] = [("mean_return", point.mean_return) for point in result.curve]
     scores += [("win_rate", value) for point in result.curve for value in (point.win_rate, *point.ci95)]
     for grade in result.eval.values():
-        for name in ("win_rate", *grade.intervals):
+        if not {"win_rate", "mean_return"} <= grade.intervals.keys():
+            return f"damaged: its grade against {grade.opponent} lacks an interval"
+        for name in grade.intervals:
             scores += [(name, value) for value in (getattr(grade, name, None), *(grade.intervals.get(name) or ()))]
     for name, value in scores:
         if not (isinstance(value, int | float) and math.isfinite(value)) or (is_rate(name) and not 0 <= value <= 1):

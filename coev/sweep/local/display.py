@@ -6,8 +6,8 @@ from typing import Self
 import rich.progress as bars
 from rich.console import Console
 
+from coev.sweep.attempts import Attempts
 from coev.sweep.frozen import PlannedRun
-from coev.sweep.running.attempts import Attempts
 from coev.sweep.status import RunStatus, share_done
 
 _LOG_EVERY_SECONDS = 60

@@ -15,10 +15,10 @@ from pydantic import BaseModel
 
 from coev.support.files import write_json
 from coev.support.stored import read_stored
-from coev.sweep.cluster import slurm
-from coev.sweep.cluster.slurm import Job, SlurmSettings, log_shows_cancel
+from coev.sweep import slurm
+from coev.sweep.attempts import Attempt, Attempts, last_line, tail
 from coev.sweep.frozen import PlannedRun, Sweep
-from coev.sweep.running.attempts import Attempt, Attempts, last_line, tail
+from coev.sweep.slurm import Job, SlurmSettings, log_shows_cancel
 
 JOBS_FOLDER = "slurm"
 

@@ -1,1 +1,0 @@
-"""Running the runs of a sweep, one process each."""
