@@ -20,7 +20,7 @@ from coev.support.arrays import Floats
 from coev.support.errors import CoevError, unknown
 from coev.sweep.report.collection import collect
 from coev.sweep.report.ranking import Board, rank
-from coev.sweep.report.results import RunResult
+from coev.sweep.results import RunResult
 
 __all__ = ["Difference", "Results", "Run", "compare", "mean_curve", "read_results"]
 

@@ -31,4 +31,6 @@ def random_play(game, games, turns):
 
 def gin_inputs(agent):
     """Positions from the start of a hand to late in it."""
-    return torch.from_numpy(np.concatenate([agent.encoder.encode(view).inputs for view in random_play(agent.game, 8, 60)]))
+    return torch.from_numpy(
+        np.concatenate([agent.encoder.encode(view).inputs for view in random_play(agent.game, 8, 60)])
+    )

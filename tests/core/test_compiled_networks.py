@@ -65,7 +65,9 @@ def assert_same_with_gradients(ours, theirs, leaves, tolerance=2e-4):
 def test_a_compiled_stack_gives_the_outputs_and_gradients_of_torch(shape, widths, activations, filled, threads):
     inputs = (torch.randn(*shape[:-1], shape[-1] + 5) * (torch.rand(*shape[:-1], shape[-1] + 5) < filled))[..., 2:-3]
     linears = [torch.nn.Linear(a, b) for a, b in zip((shape[-1], *widths), widths, strict=False)]
-    layers = [one for linear, kind in zip(linears, activations, strict=True) for one in (linear, kind and kind()) if one]
+    layers = [
+        one for linear, kind in zip(linears, activations, strict=True) for one in (linear, kind and kind()) if one
+    ]
     first = layers[0](inputs)
     leaves = [weights for linear in linears for weights in linear.parameters()]
     context = torch.randn(shape[0], widths[0], requires_grad=True) if len(shape) == 3 else None

@@ -44,7 +44,9 @@ def test_a_measurement_stored_under_a_servers_whole_list_goes_on_and_another_mod
     stored = run_script("measure.py", *words)
 
     def store_under(weights):
-        (tmp_path / "measure.py.json").write_text(json.dumps(stored | {"model": stored["model"] | {"weights": weights}}))
+        (tmp_path / "measure.py.json").write_text(
+            json.dumps(stored | {"model": stored["model"] | {"weights": weights}})
+        )
 
     store_under(f"other {MODEL}")
     resumed = run_script("measure.py", *words, "--against=2:gold")

@@ -52,7 +52,9 @@ class WindowNetwork(Network):
         summary = self.context(self.summary(windows).sum(dim=1) * _POOL_SCALE)
         context, tilts = summary.split([self.architecture.hidden[0], NUM_TILTS], dim=1)
         scores, mask = self.body(windows, context), self._mask(inputs)
-        logits = scorer_logits(scores, tilts, scores.new_zeros(scores.shape[:2]), mask.gather(1, actions), self.compiled)
+        logits = scorer_logits(
+            scores, tilts, scores.new_zeros(scores.shape[:2]), mask.gather(1, actions), self.compiled
+        )
         return torch.full_like(mask, ILLEGAL_LOGIT).scatter(1, actions, logits)
 
     def values(self, inputs: Tensor) -> Tensor:
