@@ -69,14 +69,14 @@ def _layout(observation_size: int, num_actions: int) -> Layout:
 def _record_type(game: ArrayGame) -> np.dtype[Any]:
     added = np.dtype([("mover", np.int64), ("returns", np.float64, (game.num_seats,)), ("truncated", np.bool_)])
     try:
-        own = np.dtype(game.state)
+        own: np.dtype[Any] = np.dtype(game.state)
     except (AttributeError, TypeError, ValueError):
         own = np.dtype(None)
     if own.names is None:
         raise CoevError(f'{game.name}: `state` must be a structured dtype, such as [("stones", np.int64)]')
     if taken := sorted(set(own.names) & set(added.names or ())):
         raise CoevError(f'{game.name}: coev adds the field "{taken[0]}" itself, so take it out of `state`')
-    return np.dtype([(name, part[name]) for part in (added, own) for name in part.names or ()], align=True)
+    return np.dtype([*added.descr, *((name, own[name]) for name in own.names)], align=True)
 
 
 class _ArrayBatch(FlatBatch):

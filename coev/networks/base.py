@@ -70,7 +70,7 @@ class Network(nn.Module, ABC):
     def use_plain_torch(self) -> Self:
         for module in self.modules():
             if isinstance(module, Network | Stack):
-                module.compiled = False
+                vars(module)["compiled"] = False
         return self
 
     def tensor(self, array: NDArray[Any]) -> Tensor:

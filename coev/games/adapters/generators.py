@@ -9,6 +9,7 @@ from contextlib import contextmanager, nullcontext
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
 Part = TypeVar("Part")
 Found = TypeVar("Found")
@@ -26,7 +27,7 @@ class GlobalState:
 
     def __init__(self) -> None:
         self._python = random.getstate()
-        self._bits = np.random.get_bit_generator()
+        self._bits = get_bit_generator()
         self._numpy: Any = np.random.get_state(legacy=False)
         self._torch = generator.get_state() if (generator := _torch_generator()) else None
 
@@ -40,7 +41,7 @@ class GlobalState:
 
     def restore(self) -> None:
         random.setstate(self._python)
-        np.random.set_bit_generator(self._bits)
+        set_bit_generator(self._bits)
         np.random.set_state(self._numpy)
         if self._torch is not None:
             _torch_generator().set_state(self._torch)
@@ -81,7 +82,7 @@ class GameStream:
         self._torch: Any = None
 
     def __enter__(self) -> None:
-        np.random.set_bit_generator(self._bits)
+        set_bit_generator(self._bits)
         if self._python is None:
             random.seed(self._seed)
             np.random.seed(self._seed)

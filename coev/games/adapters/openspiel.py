@@ -34,7 +34,8 @@ class OpenSpielGame(FlatGame):
     ) -> None:
         """`rules` is a `pyspiel.Game`. `make_rules` makes another like it, from the user's `settings` if any."""
         pyspiel = require("pyspiel", "an OpenSpiel game")
-        kind, self._rules_class = rules.get_type(), type(rules)
+        kind = rules.get_type()
+        self._rules_class: Any = type(rules)
         name = "leduc" if kind.short_name == "leduc_poker" else PREFIX + kind.short_name
         defaults = kind.parameter_specification
         self._settings = {key: value for key, value in rules.get_parameters().items() if value != defaults.get(key)}
@@ -42,13 +43,13 @@ class OpenSpielGame(FlatGame):
         if kind.dynamics == pyspiel.GameType.Dynamics.MEAN_FIELD:
             raise CoevError(f"{name} cannot be played: it is a mean-field game, which has no seats")
         if kind.chance_mode == pyspiel.GameType.ChanceMode.SAMPLED_STOCHASTIC:
-            raise CoevError(f"{name} cannot be played: it rolls its own dice, so a deal cannot be repeated")
+            raise CoevError(f"{name} cannot be played: it draws its own chance events, so a deal cannot be repeated")
         if not (kind.provides_information_state_tensor or kind.provides_observation_tensor):
             raise CoevError(f"{name} cannot be played: it gives no tensor for a network to read")
         is_python = _is_python(rules)
         self._is_python = is_python or "python_" in str(rules)  # A compiled game may wrap one in Python.
-        own_maker = partial(type(rules), rules.get_parameters()) if is_python else partial(_load_rules, str(rules))
-        self._make_rules = make_rules or own_maker
+        maker, argument = (self._rules_class, rules.get_parameters()) if is_python else (_load_rules, str(rules))
+        self._make_rules = make_rules or partial(maker, argument)
         self._source, self.rules = rules, _turn_based(rules)
         recalls = kind.provides_information_state_tensor
         self._tensor = "information_state_tensor" if recalls else "observation_tensor"

@@ -56,7 +56,8 @@ def _ranking(board: Board, baseline: str | None) -> "Axes":
     places = np.arange(len(rows))
     seeds = [(getattr(grade, board.metric), place) for place, row in enumerate(rows) for _, grade in row.entries]
     axes.hlines(places, lows, highs, colours)
-    axes.scatter(*np.array(seeds).T, s=30, marker="|", color="#7b8794", linewidths=0.7)
+    scores, heights = np.array(seeds).T
+    axes.scatter(scores, heights, s=30, marker="|", color="#7b8794", linewidths=0.7)
     axes.scatter(means, places, s=22, color=colours, zorder=3)
     axes.set_yticks(places, names)
     axes.set_ylim(len(rows) - 0.5, -0.5)
@@ -117,5 +118,5 @@ def _name(row: Row) -> str:
     return textwrap.fill(f"{row.cell} ({', '.join(remarks)})" if remarks else row.cell, 40)
 
 
-def _percent(rate: float, _: int) -> str:
+def _percent(rate: float, _: float) -> str:
     return f"{round(100 * rate, 6):g}%"

@@ -54,7 +54,7 @@ def escape(text: str) -> str:
 def _letter(letter: str) -> str:
     if letter in _SYMBOLS or " " <= letter <= "~":
         return _SYMBOLS.get(letter, letter)
-    base, *marks = unicodedata.normalize("NFD", letter)
+    base, *marks = list(unicodedata.normalize("NFD", letter))
     if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
     if "\N{GREEK SMALL LETTER ALPHA}" <= letter <= "ω" and (greek := _GREEK.fullmatch(unicodedata.name(letter))):

@@ -74,7 +74,7 @@ def render_run_page(collection: Collection) -> str:
 
 def _curve_panels(history: History) -> list[Panel]:
     rates = [(point.steps, point.win_rate, *point.ci95) for point in history.saved.curve]
-    returns = [(point.steps, *[point.mean_return] * 3) for point in history.saved.curve]
+    returns: list[Any] = [(point.steps, *[point.mean_return] * 3) for point in history.saved.curve]
     for update in history.updates:  # Those since the last checkpoint are known only here, with no interval.
         if update["steps"] > history.saved.steps and "curve_win_rate" in update:
             rates.append((update["steps"], *[update["curve_win_rate"]] * 3))

@@ -84,7 +84,7 @@ def _known_metric(collection: Collection, asked: str) -> str:
 
 def _cell_rows(boards: list[Board], baseline: str | None) -> Iterator[dict[str, Any]]:
     for board in boards:
-        shared = {"game": board.terms.game, "opponent": board.terms.opponent, "metric": board.metric}
+        shared: dict[str, Any] = {"game": board.terms.game, "opponent": board.terms.opponent, "metric": board.metric}
         shared |= {"baseline": baseline, "rules": board.rules, "digests": board.digests, "notes": " ".join(board.notes)}
         for row in board.rows:
             fields = {"rank": row.rank, "cell": row.cell, "seeds": len(row.entries), "games": row.games}
