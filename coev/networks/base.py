@@ -105,7 +105,7 @@ class Stack(nn.Sequential):
     compiled = True
 
     def __getitem__(self, index: Any) -> Any:
-        part = super().__getitem__(index)
+        part: Any = super().__getitem__(index)
         if isinstance(index, slice):
             part.compiled = self.compiled
         return part

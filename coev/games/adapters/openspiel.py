@@ -48,8 +48,8 @@ class OpenSpielGame(FlatGame):
             raise CoevError(f"{name} cannot be played: it gives no tensor for a network to read")
         is_python = _is_python(rules)
         self._is_python = is_python or "python_" in str(rules)  # A compiled game may wrap one in Python.
-        maker, argument = (self._rules_class, rules.get_parameters()) if is_python else (_load_rules, str(rules))
-        self._make_rules = make_rules or partial(maker, argument)
+        maker: Callable[[Any], Any] = self._rules_class if is_python else _load_rules
+        self._make_rules = make_rules or partial(maker, rules.get_parameters() if is_python else str(rules))
         self._source, self.rules = rules, _turn_based(rules)
         recalls = kind.provides_information_state_tensor
         self._tensor = "information_state_tensor" if recalls else "observation_tensor"
