@@ -243,7 +243,7 @@ def test_with_the_switch_off_no_network_of_a_run_uses_a_compiled_pass(no_kernels
 
 def test_the_switch_reaches_a_network_inside_another_agent_and_ends_with_the_run():
     run = new_run(compiled=False, benchmark_agent="ismcts:prior=ace,rollouts=8")
-    assert not run.curve._benchmark.prior.agent.network.compiled
+    assert not run.curve._benchmark._prior.agent.network.compiled
     assert load_agent("ace").network.compiled
 
 

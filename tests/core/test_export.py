@@ -161,7 +161,7 @@ def test_the_scorers_program_plays_a_hand_from_a_players_features(tmp_path, coev
     env.reset(seed=0)
     for seat in env.agent_iter():
         observation, _, over, cut, _ = env.last()
-        if over or cut:
+        if over or cut or observation["action_mask"][:2].any():  # Actions 0 and 1 only score the hand.
             break
         player = players.setdefault(seat, make_player("ace"))
         shown, mask, actions = player.features(observation)
@@ -171,6 +171,8 @@ def test_the_scorers_program_plays_a_hand_from_a_players_features(tmp_path, coev
         env.step(move)
         turns += 1
     assert turns > 4
+    with pytest.raises(CoevError, match="bookkeeping"):
+        player.features(observation)
 
 
 @pytest.mark.parametrize(

@@ -138,7 +138,7 @@ def test_a_users_files_import_their_neighbours_and_take_settings_in_workers(tmp_
         ("random", "openspiel:nfg_game", "give its parameters (filename)"),
         ("random", "gin_rummy_v4", 'use the game "gin"'),
         ("random", "classic/gin_rummy_v4", 'use the game "gin"'),
-        ("random", "openspiel:negotiation", "rolls its own dice"),
+        ("random", "openspiel:negotiation", "draws its own chance events"),
         (f"{TEMPLATE}:MOST_TAKEN", "tictactoe", "a function of one observation"),
         (f"{TEMPLATE}:expert:depth=2", "tictactoe", "takes no options"),
         ("mcts:100", "connect_four", "key=value"),
