@@ -17,6 +17,7 @@ from training_tools import advance, new_run
 from coev.training.sb3.buffer import LeanBuffer
 
 ENVS, STEPS, FEATURES = 32, 8, 18
+MLP = {"hidden": [16, 8], "activation": "tanh"}
 SETTINGS = {"n_steps": STEPS, "batch_size": 128, "learning_rate": 1e-3, "gamma": 0.9, "gae_lambda": 0.8}
 PPO_SETTINGS = {"n_epochs": 3, "ent_coef": 0.03, "clip_range": 0.01, "vf_coef": 0.4, "max_grad_norm": 0.3}
 
@@ -128,9 +129,7 @@ def train_both(monkeypatch, algorithm, updates, network, ours, theirs):
 
 
 @pytest.mark.parametrize("compiled", [True, False])
-@pytest.mark.parametrize(
-    ("algorithm", "network"), [(PPO, {"hidden": [16, 8]}), (RecurrentPPO, {"kind": "lstm", "hidden": [16]})]
-)
+@pytest.mark.parametrize(("algorithm", "network"), [(PPO, MLP), (RecurrentPPO, {"kind": "lstm", "hidden": [16]})])
 def test_two_ppo_updates_move_the_weights_as_stock_does(monkeypatch, algorithm, network, compiled):
     fields = PPO_SETTINGS | {"compiled": compiled}
     ours, theirs, metrics, stock = train_both(monkeypatch, algorithm, 2, network, fields, PPO_SETTINGS)
@@ -146,9 +145,8 @@ def test_two_ppo_updates_move_the_weights_as_stock_does(monkeypatch, algorithm, 
 def test_a_trpo_update_takes_the_step_of_stocks_exact_second_derivatives(monkeypatch, compiled):
     fields = {"algo": "trpo", "target_kl": 0.02, "n_epochs": 3, "compiled": compiled}
     settings = {"target_kl": 0.02, "n_critic_updates": 3}
-    ours, theirs, metrics, stock = train_both(monkeypatch, TRPO, 1, {"hidden": [16, 8]}, fields, settings)
+    ours, theirs, metrics, stock = train_both(monkeypatch, TRPO, 1, MLP, fields, settings)
     actor = sum(one.numel() for name, one in stock.policy.named_parameters() if "value" not in name)
-    print((ours - theirs)[:actor].norm() / theirs[:actor].norm())
     assert (ours - theirs)[:actor].norm() < 0.02 * theirs[:actor].norm()
     assert (ours - theirs)[actor:].norm() < 1e-3 * theirs[actor:].norm()
     logged = stock.logger.name_to_value

@@ -180,10 +180,10 @@ def test_overwrite_trains_the_stale_runs_again_and_no_other(coev, here):
 def test_overwrite_freezes_a_changed_cell_anew(coev, here, monkeypatch):
     sweep = trained("[cells.a]\n[cells.b]")
     Path("grid.toml").write_text(f"{GRID}\n[cells.a]\n[cells.b]\ngamma = 0.5")
-    assert "gamma was 0.99, now 0.5" in launch(coev).stderr
+    assert "gamma was 1.0, now 0.5" in launch(coev).stderr
     monkeypatch.setattr("coev.sweep.local.runner.run_locally", lambda *_: None)
     launch(coev, "--overwrite")
-    assert [run.config["gamma"] for run in Sweep.open(sweep.path).runs] == [0.99, 0.5]
+    assert [run.config["gamma"] for run in Sweep.open(sweep.path).runs] == [1.0, 0.5]
     assert [run.folder.result.exists() for run in sweep.runs] == [True, False]
 
 
@@ -273,7 +273,7 @@ def test_own_parts_can_be_the_factors_of_a_product(coev, here):
     assert "ended early by a callback, at 32 steps" in halted["detail"] and "early" not in whole["detail"]
     assert launch(coev).returncode == 0
     assert {row["cell"][-4:]: row["stopped_early"] for row in rows(sweep.path, "random")} == {"none": "0", "halt": "1"}
-    assert (sweep.path / "report.html").read_text().count("1 of 1 run ended early") == 1
+    assert (sweep.path / "report.html").read_text().count("1 of 1 run ended early") == 2  # In both tables.
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ def test_every_rung_takes_its_turn(visit, rules):
 
 
 @pytest.mark.parametrize(
-    ("name", "words"), [("nobody", 'unknown agent "nobody"'), ("simple", "simple has no strength")]
+    ("name", "words"), [("nobody", 'unknown agent "nobody"'), ("simple", "simple has no gin-standard strength")]
 )
 def test_a_rung_that_cannot_load_or_was_never_measured_is_an_error(monkeypatch, name, words):
     monkeypatch.setitem(RUNGS, name, Rung("Extra", ""))

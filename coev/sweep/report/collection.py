@@ -123,9 +123,11 @@ def _from_files(folder: Path) -> Collection:
         parts = re.fullmatch(r"(.+)_s([0-9]+)", name)
         try:
             result = read_result(file, parts[1], int(parts[2])) if parts else read_result(file, name)
-            claimed[result.cell].append(checked_in_folder(result))
+            result = checked_in_folder(result)
         except CoevError as error:
             collection.leave_out(file, error)
+        else:
+            claimed[result.cell].append(result)
     for results in claimed.values():
         _admit_agreeing(collection, sorted(results, key=lambda result: result.seed))
     return collection

@@ -80,9 +80,12 @@ class Board:
     def why_apart(self) -> str:
         if not self.version:
             return ""
+        opponent = self.terms.opponent
+        # The digest of an agent's code covers its weights too, so with other weights it proves nothing more.
+        implied = f"code of {opponent}" if f"weights of {opponent}" in self.version else None
         return (
-            f"The grades against {self.terms.opponent} in {self.terms.game} are in separate tables, "
-            f"because the runs differ in the {' and the '.join(self.version)}."
+            f"The grades against {opponent} in {self.terms.game} are in separate tables, "
+            f"because the runs differ in the {' and the '.join(name for name in self.version if name != implied)}."
         )
 
     @property
