@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Packages are compiled on first use. If that is not kept, each new process takes four times as long to start.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-long docs lint install
 

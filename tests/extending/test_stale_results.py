@@ -78,7 +78,7 @@ def load(tmp_path, monkeypatch):
         assert any(old in text for text in FILES.values())
         for name, text in FILES.items():
             (tmp_path / name).write_text(text.replace(old, new, 1))
-            monkeypatch.delitem(sys.modules, name.removesuffix(".py"), raising=False)
+            sys.modules.pop(name.removesuffix(".py"), None)
         return __import__("gift").env
 
     yield edited
