@@ -1,4 +1,4 @@
-"""What coev's compiled passes gain over plain torch, for each kind of network: in PPO, in TRPO and in play.
+"""What coev's compiled passes gain over plain torch, for each network that has them: in PPO, in TRPO and in play.
 
 Rates are for each second of processor time, on one thread, so other load matters little. They include the game and its
 features, as a user would see them. The two sides take turns, and the gain is the median of the rounds' ratios.
@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any
 
 from coev import Agent, CoevConfig, CoevError, Update, evaluate, load_agent, train
 from coev.bench import run_script, save_measurement
@@ -19,22 +19,8 @@ SELF_PLAY = Path(__file__).parents[1] / "curriculum" / "self_play.toml"
 SIDES = {"compiled": True, "torch": False}
 
 
-class Case(NamedTuple):
-    game: str
-    n_envs: int  # The game's default, or fewer for a slow network.
-    games: int  # In one contest.
-
-
-CASES = {
-    "scorer": Case("gin", 2048, 2048),
-    "window": Case("gin", 512, 512),
-    "mlp": Case("gin", 512, 512),
-    "lstm": Case("gin", 128, 256),
-    "conv": Case("gin", 32, 64),
-    "deepsets": Case("gin", 32, 64),
-    "attention": Case("gin", 16, 32),
-    "lines": Case("connect_four", 64, 512),
-}
+# How many games run at once, in training and in a contest.
+GAMES = {"scorer": 2048, "window": 512, "mlp": 512}
 
 
 def training_rate(kind: str, algo: str, folder: Path, seconds: float, compiled: bool) -> float:
@@ -46,11 +32,10 @@ def training_rate(kind: str, algo: str, folder: Path, seconds: float, compiled: 
         return marks[-1][1] - marks[0][1] < seconds
 
     config = CoevConfig(
-        game=CASES[kind].game,
         network=kind,
         algo=algo,
         compiled=compiled,
-        n_envs=CASES[kind].n_envs,
+        n_envs=GAMES[kind],
         total_steps=10**9,
         curriculum=SELF_PLAY,
         benchmark_agent="random",
@@ -69,9 +54,9 @@ def training_rate(kind: str, algo: str, folder: Path, seconds: float, compiled: 
 
 def playing_rate(kind: str, agents: dict[bool, Agent], seconds: float, compiled: bool) -> float:
     """Games a second of the network against itself. Both sides have the same weights and deals."""
-    case, games, started = CASES[kind], 0, time.process_time()
+    games, started = 0, time.process_time()
     while (spent := time.process_time() - started) < seconds or not games:
-        games += evaluate(agents[compiled], agents[compiled], case.game, case.games).games
+        games += evaluate(agents[compiled], agents[compiled], "gin", GAMES[kind]).games
     return games / spent
 
 
@@ -84,25 +69,26 @@ def compare(rate: Callable[[float, bool], float], rounds: int, seconds: float) -
 
 def measure(kind: str, rounds: int, seconds: float) -> dict[str, dict[str, Any]]:
     with TemporaryDirectory() as name:
-        algos = ["ppo"] if kind == "lstm" else ["trpo", "ppo"]  # There is no recurrent TRPO.
-        found = {algo: compare(partial(training_rate, kind, algo, Path(name)), rounds, seconds) for algo in algos}
-        agents = {on: load_agent(f"{name}:compiled={on},sample=true", CASES[kind].game) for on in SIDES.values()}
+        found = {
+            algo: compare(partial(training_rate, kind, algo, Path(name)), rounds, seconds) for algo in ("trpo", "ppo")
+        }
+        agents = {on: load_agent(f"{name}:compiled={on},sample=true") for on in SIDES.values()}
     return found | {"play": compare(partial(playing_rate, kind, agents), rounds, seconds)}
 
 
 def main(kind: list[str] | None = None, rounds: int = 3, seconds: float = 0.4, out: Path | None = None) -> None:
     """Training is in steps a second, and play in games a second. Each side runs for at least `seconds` in a round."""
-    if unknown := set(kind or ()) - set(CASES):
-        raise CoevError(f"--kind: no case for {', '.join(sorted(unknown))}; choose from {', '.join(CASES)}")
+    if unknown := set(kind or ()) - set(GAMES):
+        raise CoevError(f"--kind: no case for {', '.join(sorted(unknown))}; choose from {', '.join(GAMES)}")
     if rounds < 1 or seconds <= 0:
         raise CoevError("--rounds and --seconds must be above zero")
     print(f"{'':<16}{'compiled':>10}{'torch':>10}{'gain':>7}")
     kinds = {}
-    for name in kind or CASES:
+    for name in kind or GAMES:
         found = measure(name, rounds, seconds)
         for task, row in found.items():
             print(f"{name:<11}{task:<5}{row['compiled']:>10,.0f}{row['torch']:>10,.0f}{row['gain']:>7.2f}", flush=True)
-        kinds[name] = CASES[name]._asdict() | found
+        kinds[name] = {"n_envs": GAMES[name]} | found
     if out:
         save_measurement(out, {"seconds": seconds, "kinds": kinds})
 

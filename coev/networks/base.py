@@ -42,7 +42,7 @@ class Shape(NamedTuple):
 
 class Network(nn.Module, ABC):
     recurrent = False
-    compiled = True  # Whether it may use the compiled passes.
+    compiled = True  # Whether it may use the compiled passes. A kind that gains nothing by them says False.
     small = False  # Whether nearly all of its work suits them.
 
     def __init__(self, architecture: Architecture, shape: Shape) -> None:

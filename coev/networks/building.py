@@ -25,4 +25,4 @@ def build_network(architecture: Architecture, game: Game, embedding: tuple[int, 
     shape = input_shape(architecture, game, embedding)
     kind = CustomNetwork if architecture.custom else resolved(kinds_of(game)[architecture.kind].network)
     network = kind(architecture, shape).eval()
-    return network if passes_are_allowed() else network.use_plain_torch()
+    return network if network.compiled and passes_are_allowed() else network.use_plain_torch()

@@ -16,6 +16,8 @@ class LineScorer(Network):
     The batch is the last axis until the heads, which makes each step one wide matrix product.
     """
 
+    compiled = False
+
     def __init__(self, architecture: Architecture, shape: Shape) -> None:
         super().__init__(architecture, shape)
         assert architecture.board

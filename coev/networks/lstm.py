@@ -29,6 +29,7 @@ class Lstm(Network):
     """Inputs are (games, turns, size). With no state given, each game starts with an empty memory."""
 
     recurrent = True
+    compiled = False
 
     def __init__(self, architecture: Architecture, shape: Shape) -> None:
         super().__init__(architecture, shape)

@@ -232,13 +232,21 @@ def test_a_gradient_penalty_shrinks_the_gradient():
     assert penalty_after_training(1) < 0.5 * penalty_after_training(1e-9)
 
 
-@pytest.mark.parametrize("network", ["scorer", "window", {"kind": "mlp", "shared": True}, "lstm"], ids=str)
+@pytest.mark.parametrize("network", ["scorer", "window", {"kind": "mlp", "shared": True}], ids=str)
 def test_with_the_switch_off_no_network_of_a_run_uses_a_compiled_pass(no_kernels, network):
     curriculum = {"stages": [{"opponents": {"self": 1, "pool": 1, "ace": 1}}]}
     run = new_run(network=network, compiled=False, curriculum=curriculum, benchmark_agent="champion", n_steps=8)
     run.compile_kernels()
     assert advance(run)[0]["steps"] == 256
     assert run.add_curve_point().games == 40
+
+
+@pytest.mark.parametrize("network", ["lstm", "conv", "deepsets", "attention"])
+def test_a_kind_that_gains_nothing_from_the_passes_trains_without_them(no_kernels, network):
+    run = new_run(
+        network={"kind": network, "hidden": [8]}, curriculum={"stages": [{"opponents": {"self": 1}}]}, n_steps=8
+    )
+    assert advance(run)[0]["steps"] == 256
 
 
 def test_the_switch_reaches_a_network_inside_another_agent_and_ends_with_the_run():

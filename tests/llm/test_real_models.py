@@ -33,7 +33,7 @@ from coev.llm.options import LlmOptions
 from coev.llm.prompts.questions import Question
 from coev.offline.dataset import load_dataset
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 
 def lines(path):

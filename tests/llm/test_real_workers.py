@@ -18,7 +18,7 @@ from loopback_slurm import PROGRAMS, jobs, loopback_cluster, say
 
 from coev.llm.server.master import master_statistics
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("real_tools")]
+pytestmark = [pytest.mark.slow, pytest.mark.long, pytest.mark.usefixtures("real_tools")]
 
 
 def family(pid):

@@ -21,6 +21,7 @@ CLOSED = '[slurm]\npartition = "closed"\n'  # Nothing starts, and the test is th
 
 pytestmark = [
     pytest.mark.slow,
+    pytest.mark.long,
     pytest.mark.skipif(
         not all(map(shutil.which, PROGRAMS + ACCOUNTING_PROGRAMS)), reason="needs SLURM, slurmdbd and MariaDB"
     ),

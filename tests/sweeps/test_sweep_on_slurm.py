@@ -35,6 +35,7 @@ CLOSED = '[slurm]\npartition = "closed"\n'  # Nothing starts, and the test is th
 
 pytestmark = [
     pytest.mark.slow,
+    pytest.mark.long,
     pytest.mark.skipif(not all(map(shutil.which, PROGRAMS)), reason="needs slurmctld, slurmd, slurm-client and munge"),
     pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="only root can start slurmd"),
 ]

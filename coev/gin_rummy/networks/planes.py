@@ -92,6 +92,8 @@ def _pool(vectors: Tensor, cards: Tensor) -> Tensor:
 
 
 class PlaneNetwork(Network):
+    compiled = False
+
     def __init__(self, architecture: Architecture, shape: Shape) -> None:
         super().__init__(architecture, shape)
         body = {"conv": _RankConvolution, "deepsets": _DeepSets, "attention": _attention}[architecture.kind]
