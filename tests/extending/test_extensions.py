@@ -12,6 +12,7 @@ from safetensors.torch import load_file
 from training_tools import QUICK, quick
 
 from coev import CoevConfig, CoevError, evaluate, load_agent, make_player, train
+from coev.training.reporting.tensorboard import tensorboard_log
 
 MINE = Path(__file__).with_name("mine.py")
 EMPTY_BOARD = {"observation": np.zeros((3, 3, 2), np.int8), "action_mask": np.ones(9, np.int8)}
@@ -206,3 +207,11 @@ def test_a_recipe_of_every_extension_survives_a_kill(tmp_path, start_coev, coev,
     assert [(line["steps"], line["count"], line["remaining"]) for line in metrics_of(folder)] == expected
     board = events.EventAccumulator(str(folder / "tensorboard")).Reload()
     assert [(event.step, event.value) for event in board.Scalars("count")][-2:] == [(768, 6), (1024, 8)]
+
+
+def test_a_run_resumed_at_once_writes_a_tensorboard_file_of_a_later_second(tmp_path):
+    pytest.importorskip("tensorboard")
+    for steps in (0, 256, 512):
+        with tensorboard_log(tmp_path, steps):
+            pass
+    assert len({file.name.split(".")[3] for file in tmp_path.iterdir()}) == 3

@@ -1,5 +1,6 @@
 """Writes a run's metrics for TensorBoard."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,5 +22,8 @@ def tensorboard_log(folder: Path, steps: int) -> Iterator[Callable[[Metrics], No
         if stage != metrics["stage"]:
             writer.add_text("stage", stage := metrics["stage"], metrics["steps"])
 
+    # TensorBoard reads files in the order of their names, which tell the time only to the second.
+    if any(folder.glob(f"*.tfevents.{int(time.time())}.*")):
+        time.sleep(1)
     with SummaryWriter(str(folder), purge_step=steps + 1, flush_secs=10) as writer:
         yield write
