@@ -20,7 +20,7 @@ from sweep_tools import (
 from coev import CoevConfig, train
 from coev.sweep.attempts import Attempts
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 
 def test_killing_the_whole_sweep_loses_no_finished_run(coev, start_coev, tmp_path):

@@ -13,7 +13,7 @@ from coev import CoevError
 from coev.web import hand
 
 expect = pytest.importorskip("playwright.sync_api").expect
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True}
 CORNER = {"x": 8, "y": 30}  # The part of a card that its neighbour leaves uncovered.
