@@ -1,5 +1,6 @@
 """The agent interface. The arena, the curriculum and outside referees cannot tell one kind from another."""
 
+import copy
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -74,12 +75,40 @@ class Agent(ABC):
             raise CoevError(f"{self.name} cannot play this {game.name}, whose observations or actions are altered")
 
 
-class BySeat(Agent):
+class Group(Agent):
+    """Several agents as one. Each row is played by one of them."""
+
+    agents: Sequence[Agent]
+
+    @abstractmethod
+    def choose(self, view: View) -> Ints:
+        """Which of `agents` plays each row."""
+
+    def check(self, game: Game) -> None:
+        for agent in self.agents:
+            agent.check(game)
+
+    def fork(self) -> Self:
+        forked = copy.copy(self)
+        forked.agents = [agent.fork() for agent in self.agents]
+        return forked
+
+    def usage(self) -> Usage:
+        return total_usage(agent.usage() for agent in self.agents)
+
+    def sources(self) -> Any:
+        return self.agents
+
+
+class BySeat(Group):
     """An agent for each seat."""
 
     def __init__(self, agents: Sequence[Agent]) -> None:
         self.name = " / ".join(agent.name for agent in agents)
         self.agents = agents
+
+    def choose(self, view: View) -> Ints:
+        return view.seats
 
     def act(self, view: View) -> Ints:
         if len(seats := np.unique(view.seats)) > 1:
@@ -89,17 +118,7 @@ class BySeat(Agent):
     def check(self, game: Game) -> None:
         if len(self.agents) != game.num_seats:
             raise CoevError(f"{game.name} has {game.num_seats} seats, so list that many agents, not {len(self.agents)}")
-        for agent in self.agents:
-            agent.check(game)
-
-    def fork(self) -> "BySeat":
-        return BySeat([agent.fork() for agent in self.agents])
-
-    def usage(self) -> Usage:
-        return total_usage(agent.usage() for agent in self.agents)
-
-    def sources(self) -> Any:
-        return self.agents
+        super().check(game)
 
 
 def total_usage(parts: Iterable[Usage]) -> Usage:
@@ -113,10 +132,10 @@ def take_turn(agent: Agent, batch: Batch, rows: Ints) -> None:
     """Have `agent` move in `rows`."""
     if not len(rows):
         return
-    if isinstance(agent, BySeat):
-        seats = batch.view(rows).seats
-        for seat, seated in enumerate(agent.agents):
-            take_turn(seated, batch, rows[seats == seat])
+    if isinstance(agent, Group):
+        chosen = agent.choose(batch.view(rows))
+        for index in np.flatnonzero(np.bincount(chosen)):
+            take_turn(agent.agents[index], batch, rows[chosen == index])
         return
     actions = np.asarray(agent.act(batch.open_view(rows) if agent.sees_everything else batch.view(rows)))
     if actions.shape != rows.shape or actions.dtype.kind not in "iu":

@@ -1,5 +1,6 @@
 """`cfr`: the average policy of OpenSpiel's CFR+ (Tammelin, 2014), which approaches a Nash equilibrium."""
 
+import hashlib
 from collections.abc import Mapping
 from contextlib import suppress
 from importlib.metadata import version
@@ -9,7 +10,7 @@ import numpy as np
 from platformdirs import user_cache_path
 from pydantic import Field
 
-from coev.agents.tabular import TabularAgent, small_game
+from coev.agents.tabular import TabularAgent, listed
 from coev.games.base import Game
 from coev.support.arrays import Floats
 from coev.support.errors import CoevError
@@ -32,8 +33,10 @@ class CfrAgent(TabularAgent):
 
 def _table(options: CfrOptions, game: Game) -> Floats:
     """Solving takes seconds and always gives the same table, so it is kept in the user's cache folder."""
-    rules = small_game(game, "cfr")[0].rules
-    name = f"{rules.get_type().short_name}-{options.iterations}-{version('open_spiel')}.json"
+    if not (text := listed(game, "cfr")[0].text):  # Nothing tells it from another game of its name.
+        return _solve(game, options.iterations)
+    stem = text if text.isidentifier() else hashlib.sha256(text.encode()).hexdigest()[:16]
+    name = f"{stem}-{options.iterations}-{version('open_spiel')}.json"
     path = user_cache_path("coev") / "cfr" / name
     try:
         table = np.array(read_json(path, _FORMAT)["table"])
@@ -46,13 +49,15 @@ def _table(options: CfrOptions, game: Game) -> Floats:
 
 
 def _solve(game: Game, iterations: int) -> Floats:
-    small, tree = small_game(game, "cfr")
-    solver = require("pyspiel", "the agent cfr").CFRPlusSolver(small.rules)
+    spiel, tree = listed(game, "cfr")
+    if not spiel.rules.get_type().provides_information_state_string:
+        raise CoevError(f"cfr needs names for the information states, and {game.name} has none")
+    solver = require("pyspiel", "the agent cfr").CFRPlusSolver(spiel.rules)
     for _ in range(iterations):
         solver.evaluate_and_update_policy()
     average = solver.tabular_average_policy().policy_table()
-    table = np.zeros((len(tree.decisions), game.num_actions))
-    for row, state in enumerate(tree.decisions):
+    table = np.zeros((len(tree.states.names), game.num_actions))
+    for row, state in enumerate(tree.states.names):
         for action, probability in average[state]:
             table[row, action] = probability
     return table

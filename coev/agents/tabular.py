@@ -1,29 +1,36 @@
 """A policy with one row for each information state of a small OpenSpiel game."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from coev.agents.base import Agent, sample_actions
 from coev.games.adapters.openspiel import OpenSpielGame
-from coev.games.adapters.tree import GameTree
+from coev.games.adapters.tree import MOST_NODES, MOST_NUMBERS, GameTree
 from coev.games.base import Game, View
 from coev.support.arrays import Floats, Ints
 from coev.support.errors import CoevError
 
 
-def small_game(game: Game, user: str) -> tuple[OpenSpielGame, GameTree]:
+def listed(game: Game, user: str) -> tuple[OpenSpielGame, GameTree]:
     """`game` and its tree, or an error that says that `user` needs one."""
-    if not (isinstance(game, OpenSpielGame) and game.tree):
-        raise CoevError(f"{user} needs a game's whole tree, so it takes only leduc and openspiel:kuhn_poker, unaltered")
+    if not isinstance(game, OpenSpielGame):
+        raise CoevError(f"{user} needs a game's whole tree, and only OpenSpiel's games can be listed")
+    if not game.tree:
+        limits = f"{MOST_NODES:,} nodes, or {MOST_NUMBERS:,} numbers in its observations"
+        raise CoevError(f"{user} needs a game's whole tree, and {game.name} has over {limits}")
     return game, game.tree
 
 
 class TabularAgent(Agent):
     def __init__(self, name: str, game: Game, table: Floats) -> None:
-        """`table` holds probabilities, in the order of the tree's `decisions`."""
+        """`table` holds probabilities, with a row for each of the tree's information states."""
         self.name = name
-        self._game, tree = small_game(game, name)
+        self._game, tree = listed(game, name)
         self._table = table
-        self._rows = {features.tobytes(): row for row, features in enumerate(tree.positions()[0])}
+        self._rows = {key: row for row, key in enumerate(_keys(tree.view(self._game, tree.states.nodes)))}
+        if not np.allclose(self.policy(tree.view(self._game, tree.states.nodes)), table):
+            raise CoevError(f"{name} needs to tell all information states apart, and {game.name} shows some alike")
 
     def check(self, game: Game) -> None:
         self._plays_only(self._game, game)
@@ -33,6 +40,10 @@ class TabularAgent(Agent):
 
     def policy(self, view: View) -> Floats:
         try:
-            return self._table[np.array([self._rows[features.tobytes()] for features in view.observation()], np.int64)]
+            return self._table[np.array([self._rows[key] for key in _keys(view)], np.int64)]
         except KeyError:
             raise CoevError(f"{self.name} was shown an observation that {self._game.name} cannot reach") from None
+
+
+def _keys(view: View) -> Iterator[bytes]:
+    return map(bytes, np.concatenate([view.observation(), view.mask()], axis=1, dtype=np.float32))

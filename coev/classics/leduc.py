@@ -27,4 +27,4 @@ class Leduc(OpenSpielGame):
     }
 
     def __init__(self) -> None:
-        super().__init__(require("pyspiel", "the game leduc").load_game("leduc_poker"))
+        super().__init__(require("pyspiel", "the game leduc").load_game("leduc_poker"), text="leduc_poker")

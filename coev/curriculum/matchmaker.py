@@ -32,6 +32,7 @@ class Matchmaker:
             name: Opponent(agent.fork(), agent.name if agent.sees_everything else name)
             for name, agent in {**named, SELF: learner}.items()
         }
+        self.itself = self._fixed[SELF]
         self.pool = Pool(
             schedule.pool, sampler, [Opponent(agent.fork(), f"{POOL}:{agent.name}") for agent in seed_models]
         )

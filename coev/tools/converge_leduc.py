@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from coev import CoevConfig, load_agent, load_game, train
-from coev.agents.baselines import train_nfsp, train_q_learning
+from coev import Agent, CoevConfig, Game, load_agent, load_game, train
 from coev.arena.exact import expected_return, exploitability
 from coev.arena.intervals import mean_interval
 from coev.bench import run_script, save_measurement
+from coev.support.threads import torch_threads
+from coev.tools.peers import Nfsp, QLearning
 
 RECIPE = Path("agents/leduc.toml")
 
@@ -35,9 +36,8 @@ def main(method: Method, seeds: int = 3, episodes: int = 200_000, out: Path | No
     elif method == Method.fixed:
         agents = {name: [load_agent(name, game)] for name in ("cfr", "random")}
     else:
-        learn = train_nfsp if method == Method.nfsp else train_q_learning
         measured["episodes"] = episodes
-        agents = {method.value: [learn(game, episodes, seed) for seed in range(seeds)]}
+        agents = {method.value: [_learn(method, game, episodes, seed) for seed in range(seeds)]}
 
     for name, group in agents.items():
         figures = {
@@ -51,6 +51,14 @@ def main(method: Method, seeds: int = 3, episodes: int = 200_000, out: Path | No
             print(f"{name:<17}{figure:<20}{mean:>8.4f}  {spread}")
     if out:
         save_measurement(out, measured)
+
+
+def _learn(method: Method, game: Game, episodes: int, seed: int) -> Agent:
+    peer = Nfsp(game, seed, epsilon_decay_duration=episodes) if method == Method.nfsp else QLearning(game, seed)
+    with torch_threads(1):
+        for _ in range(episodes):
+            peer.advance()
+        return peer.agent()
 
 
 if __name__ == "__main__":

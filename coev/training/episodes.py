@@ -1,6 +1,6 @@
 """A batch of games from one side, in which the opponents are part of the environment."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Protocol
 
 import numpy as np
@@ -8,6 +8,9 @@ import numpy as np
 from coev.agents.base import take_turn
 from coev.curriculum.pool import Opponent
 from coev.games.base import OVER, Batch
+from coev.games.encoders import Encoded, Encoder
+from coev.games.teams import batch_of_seats
+from coev.networks.base import Shape
 from coev.support.arrays import Bools, Floats, Ints
 from coev.support.errors import CoevError
 from coev.support.references import refusing_exit
@@ -24,30 +27,40 @@ class Opponents(Protocol):
 
 
 class Episodes:
-    """A step is one decision by the learner, and then all moves up to its next one. It takes each seat in turn."""
+    """A step is one decision by the learner, and then all moves up to its next one. It takes each seat in turn.
+
+    Against `itself`, if that is given, the learner makes the decisions of every seat.
+    """
 
     def __init__(
-        self, batch: Batch, opponents: Opponents, reward_function: Callable[[Batch, Ints], RewardFunction], seed: int
+        self, batch: Batch, opponents: Opponents, pay: RewardFunction, seed: int, itself: Opponent | None = None
     ) -> None:
         self.batch = batch
+        self.pay = pay
         self.rows = np.arange(len(batch.mover))
         self.seats = np.zeros(len(self.rows), np.int64)  # The learner's.
         self.seed = seed
         self.deals = 0  # Started so far: the place in the training stream.
         self.games_without_a_move = 0  # Over before the learner's first turn, so they taught it nothing.
         self._source = opponents
-        self._reward_function = reward_function(batch, self.seats)
+        self._itself = itself
         self._opponents: list[Opponent] = []
         self._opponent_of = np.zeros(len(self.rows), np.int64)
 
     @refusing_exit()
     def step(self, actions: Ints) -> tuple[Floats, Bools]:
-        """The rewards, and which games are over. Those stay as they ended until `start` is called on them."""
+        """`play`, with the rewards of `seats` first."""
+        over = self.play(actions)
+        return self.pay(self.rows, self.seats), over
+
+    @refusing_exit()
+    def play(self, actions: Ints) -> Bools:
+        """Gives which games are over. Those stay as they ended until `start` is called on them."""
         self.batch.step(self.rows, actions)
         self._let_opponents_move(self.rows)
         over = self.batch.mover == OVER
         self._report(np.flatnonzero(over))
-        return self._reward_function(), over
+        return over
 
     @refusing_exit()
     def start(self, rows: Ints) -> None:
@@ -55,7 +68,7 @@ class Episodes:
         waiting = rows
         for _ in range(_MAX_REDEALS):
             if not len(waiting):
-                self._reward_function.reset(rows)
+                self.pay.reset(rows, self.batch.mover[rows])
                 return
             deals = np.arange(self.deals, self.deals + len(waiting))
             self.deals += len(waiting)
@@ -68,6 +81,14 @@ class Episodes:
             self.games_without_a_move += len(waiting)
             self._report(waiting)
         raise CoevError(f"{_MAX_REDEALS} games in a row ended before the learner could move")
+
+    def encode(self, encoder: Encoder, shape: Shape, rows: Ints, seats: Ints | None = None) -> Encoded:
+        """A network's whole input, with what its critic alone may see."""
+        encoded = encoder.encode(view := self.batch.view(rows, seats))
+        if not shape.privileged:
+            return encoded
+        hidden = encoder.privileged(batch_of_seats(self.batch), rows, view.seats.astype(np.int64))
+        return encoded._replace(inputs=np.concatenate([encoded.inputs, hidden], axis=1))
 
     def _seat_opponents(self, rows: Ints) -> None:
         if self._opponents:  # Let go of the snapshots that no game still uses.
@@ -83,6 +104,8 @@ class Episodes:
             yield self._opponents[number], rows[numbers == number]
 
     def _let_opponents_move(self, rows: Ints) -> None:
+        if self._itself in self._opponents:
+            rows = rows[self._opponent_of[rows] != self._opponents.index(self._itself)]
         while True:
             movers = self.batch.mover[rows]
             rows = rows[(movers != OVER) & (movers != self.seats[rows])]

@@ -1,6 +1,5 @@
 """`make_vec_env`: any game against any opponent, as a Gymnasium vector env for a training loop of the user's own."""
 
-from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -91,8 +90,8 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
         super().reset(seed=seed)
         if seed is not None or self._episodes is None:
             stream = self._options.seed if seed is None else _Options.parse(dict(self._options) | {"seed": seed}).seed
-            rewards = partial(RewardFunction, Reward(), 1.0, None, self._game)
-            self._episodes = Episodes(self._batch, _OneOpponent(self._opponent), rewards, stream)
+            pay = RewardFunction(Reward(), 1.0, None, self._game, self._batch)
+            self._episodes = Episodes(self._batch, _OneOpponent(self._opponent), pay, stream)
         self._episodes.start(self._episodes.rows)
         return self._observe(self._episodes)
 

@@ -77,57 +77,49 @@ def check_reward(reward: Reward, game: Game | type[Game], name: str) -> None:
 
 
 class RewardFunction:
-    """Pays the learner of each row for all that has happened since it was last paid."""
+    """Pays a seat for all that has happened in its game since it was last paid."""
 
     def __init__(
-        self,
-        reward: Reward,
-        gamma: float,
-        transform: Callable[[float], float] | None,
-        game: Game,
-        batch: Batch,
-        seats: Ints,
+        self, reward: Reward, gamma: float, transform: Callable[[float], float] | None, game: Game, batch: Batch
     ) -> None:
         self._reward = reward
         self._gamma = gamma
         self._transform = transform
         self._batch = batch
-        self._seats = seats
-        self._rows = np.arange(len(seats))
-        self._paid: Floats = np.zeros(len(seats))
+        self._paid: Floats = np.zeros(batch.returns.shape)
         self._win_payoffs = {kind: pay for kind in game.win_kinds if (pay := getattr(reward, kind, None)) is not None}
         self._for_progress = getattr(reward, game.potential_name or "", 0.0)
-        self._potential = np.zeros(len(seats))
+        self._potential = np.zeros(batch.returns.shape)
 
-    def reset(self, rows: Ints) -> None:
-        """Call at the learner's first turn. What the game paid before it comes with the first step."""
-        self._paid[rows] = 0
+    def reset(self, rows: Ints, seats: Ints) -> None:
+        """Call at their first turn. What the game paid before it comes with the first step."""
+        self._paid[rows, seats] = 0
         if self._for_progress or self._reward.shaping:
-            self._potential[rows] = self._batch.potential(rows, self._seats[rows])
+            self._potential[rows, seats] = self._batch.potential(rows, seats)
 
-    def __call__(self) -> Floats:
+    def __call__(self, rows: Ints, seats: Ints) -> Floats:
         reward, batch = self._reward, self._batch
-        returns = batch.returns[self._rows, self._seats]
-        rewards = reward.scale * (returns - self._paid)
-        self._paid = returns
-        ended = (batch.mover == OVER) & ~batch.cut_short(self._rows, self._seats)
-        self._replace_payoffs(rewards, np.flatnonzero(ended))
+        returns = batch.returns[rows, seats]
+        rewards = reward.scale * (returns - self._paid[rows, seats])
+        self._paid[rows, seats] = returns
+        ended = (batch.mover[rows] == OVER) & ~batch.cut_short(rows, seats)
+        rewards[ended] = self._payoffs(rewards[ended], rows[ended], seats[ended])
         rewards -= reward.step_penalty
         if self._for_progress or reward.shaping:
-            before, now = self._potential, batch.potential(self._rows, self._seats)
+            before, now = self._potential[rows, seats], batch.potential(rows, seats)
             rewards += self._for_progress * (now - before) + reward.shaping * (self._gamma * now * ~ended - before)
-            self._potential = now.astype(float)
+            self._potential[rows, seats] = now
         if self._transform:
             rewards = np.array([self._transform(value) for value in rewards.tolist()], float)
         if not np.isfinite(rewards).all():
             raise CoevError("a reward is not a finite number; check the game's rewards and any reward_transform")
         return rewards.astype(np.float32)
 
-    def _replace_payoffs(self, rewards: Floats, rows: Ints) -> None:
-        reward, seats = self._reward, self._seats[rows]
-        outcomes, from_game = self._batch.outcomes[rows, seats], rewards[rows]
+    def _payoffs(self, from_game: Floats, rows: Ints, seats: Ints) -> Floats:
+        reward, outcomes, payoffs = self._reward, self._batch.outcomes[rows, seats], from_game
         endings = [(reward.win, outcomes == WIN), (reward.loss, outcomes == LOSS), (reward.draw, outcomes == DRAW)]
         for kind, payoff in self._win_payoffs.items():
             endings.append((payoff, (self._batch.statistics(rows, seats)[f"{kind}_rate"] > 0) & (outcomes == WIN)))
         for payoff, happened in endings:
-            rewards[rows[happened]] = from_game[happened] if payoff == "game" else payoff
+            payoffs = np.where(happened, from_game if payoff == "game" else payoff, payoffs)
+        return payoffs

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from coev import CoevError, evaluate, load_agent, make_player
-from coev.agents.baselines import train_nfsp, train_q_learning
 from coev.arena.exact import expected_return, exploitability
 from coev.games.base import OVER
 from coev.games.registry import load_game
+from coev.tools.peers import DeepCfr, Nfsp, PolicyGradient, QLearning
 
 pyspiel = pytest.importorskip("pyspiel")
 KUHN, QUICK_CFR = "openspiel:kuhn_poker", "cfr:iterations=20"
@@ -85,16 +85,24 @@ def test_the_generic_adapter_deals_at_the_games_odds():
         assert low < 1 / 5 < high  # The second card dealt pairs the first.
 
 
+def trained(peer, advances):
+    for _ in range(advances):
+        peer.advance()
+    peer.finish()
+    return peer.agent()
+
+
 def test_q_learning_improves_on_uniform_play():
     game = load_game(KUHN)
     cfr, uniform = load_agent("cfr", game), load_agent("random", game)
-    assert expected_return(game, train_q_learning(game, 3000, 0), cfr) > expected_return(game, uniform, cfr) / 2
+    assert expected_return(game, trained(QLearning(game, 0), 3000), cfr) > expected_return(game, uniform, cfr) / 2
 
 
-def test_nfsp_gives_a_legal_policy_that_its_seed_decides():
+@pytest.mark.parametrize("kind", [Nfsp, PolicyGradient, DeepCfr])
+def test_a_peer_gives_a_legal_policy_that_its_seed_decides(kind):
     pytest.importorskip("tree")
-    game = load_game("leduc")
-    first, again, other = (exploitability(game, train_nfsp(game, 20, seed)) for seed in (0, 0, 1))
+    game, brief = load_game(KUHN), {"num_traversals": 2, "policy_network_train_steps": 2} if kind is DeepCfr else {}
+    first, again, other = (exploitability(game, trained(kind(game, seed, **brief), 5)) for seed in (0, 0, 1))
     assert first == again != other
 
 

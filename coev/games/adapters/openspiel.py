@@ -3,7 +3,7 @@
 import random
 import sys
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from coev.games.adapters.batch import EnvBatch
 from coev.games.adapters.generators import lent
 from coev.games.adapters.group import EnvMaker
 from coev.games.adapters.single import Observation, SingleEnv
-from coev.games.adapters.tree import GameTree, TreeBatch
+from coev.games.adapters.tree import MOST_NODES, GameTree, TreeBatch, estimate_nodes, list_tree
 from coev.games.base import OVER, Batch
 from coev.games.flat import FlatGame
 from coev.games.layout import Layout
@@ -22,7 +22,7 @@ from coev.support.optional import require
 from coev.support.references import Remade
 
 PREFIX = "openspiel:"
-_SMALL = {"leduc": "leduc_poker", f"{PREFIX}kuhn_poker": "kuhn_poker"}  # Their whole trees are listed.
+_SMALL_NODES = 400_000  # Listing more would take longer than most grades do.
 _MOVES_FOR_NAMES = 2000
 
 
@@ -30,9 +30,16 @@ class OpenSpielGame(FlatGame):
     batch_size = 1024
 
     def __init__(
-        self, rules: Any, make_rules: Callable[[], Any] | None = None, settings: dict[str, Any] | None = None
+        self,
+        rules: Any,
+        make_rules: Callable[[], Any] | None = None,
+        settings: dict[str, Any] | None = None,
+        text: str | None = None,
     ) -> None:
-        """`rules` is a `pyspiel.Game`. `make_rules` makes another like it, from the user's `settings` if any."""
+        """`rules` is a `pyspiel.Game`, and `text` OpenSpiel's string for it if it came from one.
+
+        `make_rules` makes another like it, from the user's `settings` if any.
+        """
         pyspiel = require("pyspiel", "an OpenSpiel game")
         kind = rules.get_type()
         self._rules_class: Any = type(rules)
@@ -55,10 +62,33 @@ class OpenSpielGame(FlatGame):
         self._tensor = "information_state_tensor" if recalls else "observation_tensor"
         features = spaces.Box(-np.inf, np.inf, getattr(self.rules, f"{self._tensor}_shape")(), np.float32)
         super().__init__(name, rules.num_players(), Layout.masked(features, self.rules.num_distinct_actions()))
-        self.tree = GameTree.of(_SMALL[name]) if name in _SMALL and not (self._settings or is_python) else None
+        self.is_zero_sum = kind.utility.name in ("ZERO_SUM", "CONSTANT_SUM")
+        self.hides_information = kind.information.name != "PERFECT_INFORMATION" or self.rules is not rules
+        self.text = None if self._is_python or "filename" in defaults else text
+
+    @cached_property
+    def nodes(self) -> float:
+        """About how many its tree has, as far as that matters."""
+        with lent():
+            return estimate_nodes(self.rules)
+
+    @property
+    def is_small(self) -> bool:
+        """Then it is played on its tree. A game in Python takes too long to list."""
+        return not self._is_python and self.nodes <= _SMALL_NODES
+
+    @cached_property
+    def tree(self) -> GameTree | None:
+        """None if it is too large."""
+        if self.nodes > 1.5 * MOST_NODES:
+            return None
+        if self.text:
+            return _shared_tree(self.text, self._tensor, self.is_small)
+        with lent():
+            return list_tree(self.rules, self._tensor, self.is_small)
 
     def batch(self, size: int, workers: int = 0) -> Batch:
-        if self.tree:
+        if self.is_small and self.tree:
             return TreeBatch(self, self.tree, size)
         return EnvBatch(self, EnvMaker(self._env_maker(), is_python=self._is_python), size, workers)
 
@@ -90,9 +120,15 @@ def load_openspiel(text: str) -> OpenSpielGame:
     rules = _load_rules(text)
     try:
         # A worker has not run the code that registered a user's own game, so it is sent the class.
-        return OpenSpielGame(rules, None if _is_python(rules) else partial(_load_rules, text))
+        return OpenSpielGame(rules, None if _is_python(rules) else partial(_load_rules, text), text=text)
     except require("pyspiel", text).SpielError as error:
         raise CoevError(f"{PREFIX}{text}: {_in_one_line(error)}") from None
+
+
+@lru_cache(4)
+def _shared_tree(text: str, tensor: str, for_play: bool) -> GameTree | None:
+    """A run loads its game many times."""
+    return list_tree(_turn_based(_load_rules(text)), tensor, for_play)
 
 
 def _load_rules(text: str) -> Any:

@@ -1,69 +1,142 @@
 """A small OpenSpiel game, listed node by node, so that a batch of moves is a few array look-ups."""
 
+import random
+from array import array
 from dataclasses import dataclass
-from functools import cache
-from typing import Self
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from coev.games.base import OVER, View
-from coev.games.flat import FlatBatch, FlatGame
+from coev.games.flat import FlatBatch, FlatGame, FlatView
 from coev.support.arrays import Bools, Floats, Ints, Seeds
-from coev.support.optional import require
 from coev.support.seeds import as_uniform, draws
 
+MOST_NODES = 2_000_000
+MOST_NUMBERS = 100_000_000  # In its observations and masks.
 _CHANCE = -2  # As a mover.
+_SAMPLED_NODES = 256
+
+
+class InformationStates(NamedTuple):
+    """The nodes that a mover cannot tell apart, though it forgets nothing. Each array has a row for each such set.
+
+    A *sequence* stands for all of one seat's moves so far. It is 0 for none, and else 1 + the place of the last move
+    in a flattened table of (information states, actions).
+    """
+
+    names: list[str]  # OpenSpiel's, if the game has them.
+    nodes: Ints  # One of its nodes.
+    sequences: Ints  # The mover's, before it.
+    depths: Ints  # How many moves the mover has made.
 
 
 @dataclass(frozen=True)
 class GameTree:
-    """The arrays have one row a node, and node 0 is the root."""
+    """Node 0 is the root, and a node's children are neighbours, in the order of their actions."""
 
     mover: Ints
-    children: Ints  # By action or chance outcome. 0 where there is none.
-    masks: Bools
-    odds: Floats  # Of the chance outcomes, as running totals.
+    moves: Ints  # How many all seats have made.
+    children: Ints  # (nodes + 1,): those of node i are from children[i] up to children[i + 1].
+    odds: Floats  # The probability that chance picks this node among its siblings. 0 if a seat picks.
+    reach: Floats  # The probability that chance allows all of the way to it.
     returns: Floats  # (nodes, seats)
-    features: Floats  # (nodes, seats, size)
-    decisions: dict[str, int]  # One node of each information state, by OpenSpiel's name for that state.
+    sequences: Ints  # (nodes, seats)
+    positions: Ints  # (nodes, seats): rows of the next two, which hold each distinct view once.
+    features: Floats
+    masks: Bools
+    states: InformationStates
 
-    @classmethod
-    @cache
-    def of(cls, name: str) -> Self:
-        rules = require("pyspiel", f"the game {name}").load_game(name)
-        seats, actions = range(rules.num_players()), rules.num_distinct_actions()
-        states, edges = [rules.new_initial_state()], []
-        for node, state in enumerate(states):  # It grows as it is walked.
-            for action in state.legal_actions():
-                edges.append((node, action, len(states)))
-                states.append(state.child(action))
+    @cached_property
+    def running_odds(self) -> Floats:
+        return np.concatenate([[0], self.odds.cumsum()])
 
-        mover = np.full(len(states), OVER)
-        children = np.zeros((len(states), max(actions, rules.max_chance_outcomes())), np.int64)
-        probabilities = np.zeros(children.shape)
-        features = np.zeros((len(states), len(seats), rules.information_state_tensor_size()), np.float32)
-        decisions = {}
-        for node, action, child in edges:
-            children[node, action] = child
-        for node, state in enumerate(states):
-            if state.is_chance_node():
-                mover[node] = _CHANCE
-                for outcome, chance in state.chance_outcomes():
-                    probabilities[node, outcome] = chance
-                continue
-            features[node] = [state.information_state_tensor(seat) for seat in seats]
-            if not state.is_terminal():
-                mover[node] = state.current_player()
-                decisions[state.information_state_string()] = node
-        returns = np.array([state.returns() for state in states])
-        return cls(
-            mover, children, children[:, :actions] > 0, probabilities.cumsum(axis=1), returns, features, decisions
-        )
+    @cached_property
+    def child_of_action(self) -> Ints:
+        """(positions, actions): which child, counted from the first."""
+        return self.masks.cumsum(axis=1, dtype=np.int32) - 1
 
-    def positions(self) -> tuple[Floats, Bools]:
-        """The features and the mask of each of `decisions`, in order."""
-        nodes = np.array(list(self.decisions.values()))
-        return self.features[nodes, self.mover[nodes]], self.masks[nodes]
+    def view(self, game: FlatGame, nodes: Ints) -> FlatView:
+        """What the movers at `nodes` are shown, each as a game of its own."""
+        rows, seats = np.arange(len(nodes)), self.mover[nodes]
+        positions, keys = self.positions[nodes, seats], draws(0, rows)
+        return FlatView(game, rows, seats, keys, self.moves[nodes], self.features[positions], self.masks[positions])
+
+
+def estimate_nodes(rules: Any) -> float:
+    """From a sample of each level (Chen, 1992). It stops counting well past `MOST_NODES`."""
+    chooser, level, weight, total = random.Random(0), [rules.new_initial_state()], 1.0, 1.0
+    while total < 2 * MOST_NODES and (moves := [(one, action) for one in level for action in one.legal_actions()]):
+        total += weight * len(moves)
+        sample = chooser.sample(moves, min(len(moves), _SAMPLED_NODES))
+        level, weight = [one.child(action) for one, action in sample], weight * len(moves) / len(sample)
+    return total
+
+
+def list_tree(rules: Any, tensor: str, for_play: bool) -> GameTree | None:
+    """None if it is too large. Unless it is `for_play`, it holds only the movers' views."""
+    seats, actions = range(rules.num_players()), rules.num_distinct_actions()
+    has_names = rules.get_type().provides_information_state_string
+    views: dict[tuple[bytes, tuple[int, ...]], int] = {}
+    known: dict[tuple[int, int, str, int], int] = {}
+    mover, children, positions, state_nodes, depths = (array("q") for _ in range(5))
+    returns, odds, reach, moves = array("d"), array("d", [0]), array("d", [1]), array("q", [0])
+    waiting, sequences = [rules.new_initial_state()], [(0,) * len(seats)]
+    size = getattr(rules, f"{tensor}_size")()
+
+    def position(state: Any, seat: int, legal: tuple[int, ...] = ()) -> int:
+        return views.setdefault((array("f", getattr(state, tensor)(seat)).tobytes(), legal), len(views))
+
+    for node, state in enumerate(waiting):  # It grows as it is walked.
+        if len(waiting) > MOST_NODES or (len(views) + len(known)) * (size + actions) > MOST_NUMBERS:
+            return None
+        waiting[node], shown, before = None, [0] * len(seats), sequences[node]
+        seat = _CHANCE if state.is_chance_node() else OVER if state.is_terminal() else state.current_player()
+        mover.append(seat)
+        children.append(len(waiting))
+        returns.extend([0] * len(seats) if seat == _CHANCE else state.returns())
+        if for_play and seat != _CHANCE:
+            shown = [0 if other == seat else position(state, other) for other in seats]
+        if seat == _CHANCE:
+            for action, probability in sorted(state.chance_outcomes()):
+                waiting.append(state.child(action))
+                odds.append(probability)
+                reach.append(reach[node] * probability)
+                moves.append(moves[node])
+                sequences.append(before)
+        elif seat != OVER:
+            legal, last = tuple(sorted(state.legal_actions())), before[seat]
+            shown[seat] = position(state, seat, legal)
+            name = state.information_state_string(seat) if has_names else ""
+            if (number := known.setdefault((seat, last, name, shown[seat]), len(known))) == len(depths):
+                state_nodes.append(node)
+                depths.append(last and depths[(last - 1) // actions] + 1)
+            for action in legal:
+                waiting.append(state.child(action))
+                odds.append(0)
+                reach.append(reach[node])
+                moves.append(moves[node] + 1)
+                sequences.append((*before[:seat], 1 + number * actions + action, *before[seat + 1 :]))
+        positions.extend(shown)
+
+    masks = np.zeros((len(views), actions), bool)
+    for row, (_, legal) in enumerate(views):
+        masks[row, legal] = True
+    _, lasts, names, _ = zip(*known, strict=True)
+    return GameTree(
+        mover=np.array(mover),
+        moves=np.array(moves),
+        children=np.array([*children, len(waiting)]),
+        odds=np.array(odds),
+        reach=np.array(reach),
+        returns=np.array(returns).reshape(-1, len(seats)),
+        sequences=np.array(sequences),
+        positions=np.array(positions).reshape(-1, len(seats)),
+        features=np.frombuffer(b"".join(features for features, _ in views), np.float32).reshape(len(views), -1),
+        masks=masks,
+        states=InformationStates(list(names), np.array(state_nodes), np.array(lasts), np.array(depths)),
+    )
 
 
 class TreeBatch(FlatBatch):
@@ -80,25 +153,28 @@ class TreeBatch(FlatBatch):
         self._find_movers(rows)
 
     def step(self, rows: Ints, actions: Ints) -> None:
-        actions, nodes = np.asarray(actions, np.int64), self._nodes[rows]
-        self._check_legal(rows, actions, self._tree.masks[nodes])
-        self._nodes[rows] = self._tree.children[nodes, actions]
+        tree, actions, nodes = self._tree, np.asarray(actions, np.int64), self._nodes[rows]
+        positions = tree.positions[nodes, self.mover[rows]]
+        self._check_legal(rows, actions, tree.masks.take(positions, axis=0))
+        self._nodes[rows] = tree.children[nodes] + tree.child_of_action[positions, actions]
         self.moves[rows] += 1
         self._find_movers(rows)
 
     def view(self, rows: Ints, seats: Ints | None = None) -> View:
-        nodes, seats = self._nodes[rows], self.mover[rows] if seats is None else seats
-        return self._view(rows, seats, self._tree.features[nodes, seats], self._tree.masks[nodes])
+        tree, seats = self._tree, self.mover[rows] if seats is None else seats
+        positions = tree.positions[self._nodes[rows], seats]
+        return self._view(rows, seats, tree.features.take(positions, axis=0), tree.masks.take(positions, axis=0))
 
     def _find_movers(self, rows: Ints) -> None:
         tree, rolling = self._tree, rows
         while len(rolling := rolling[tree.mover[self._nodes[rolling]] == _CHANCE]):
             # One roll for each chance event, so that both games of a deal get the same cards.
             self._bits[rolling] = draws(self._bits[rolling], 0)
-            nodes = self._nodes[rolling]
-            odds = tree.odds[nodes]
-            outcomes = (odds > as_uniform(self._bits[rolling])[:, None] * odds[:, -1:]).argmax(axis=1)
-            self._nodes[rolling] = tree.children[nodes, outcomes]
+            first, end = tree.children[self._nodes[rolling]], tree.children[self._nodes[rolling] + 1]
+            low, high = tree.running_odds[first], tree.running_odds[end]
+            rolled = tree.running_odds.searchsorted(low + as_uniform(self._bits[rolling]) * (high - low), "right")
+            self._nodes[rolling] = np.minimum(rolled, end) - 1
         nodes = self._nodes[rows]
-        self.mover[rows], self.returns[rows], self.traces[rows] = tree.mover[nodes], tree.returns[nodes], nodes
+        self.mover[rows], self.traces[rows] = tree.mover[nodes], nodes
+        self.returns[rows] = tree.returns.take(nodes, axis=0)
         self._settle(rows)

@@ -6,8 +6,7 @@ import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 
-from coev.games.encoders import Encoded, Encoder
-from coev.games.teams import batch_of_seats
+from coev.games.encoders import Encoder
 from coev.networks.base import Shape
 from coev.support.arrays import Bools, Floats, Ints
 from coev.training.episodes import Episodes
@@ -19,7 +18,7 @@ class EpisodeVecEnv(VecEnv):
     def __init__(self, episodes: Episodes, encoder: Encoder, shape: Shape) -> None:
         self._episodes = episodes
         self._encoder = encoder
-        self._privileged = bool(shape.privileged)
+        self._shape = shape
         inputs = spaces.Box(-np.inf, np.inf, (shape.features + shape.choices + shape.privileged,), np.float32)
         super().__init__(len(episodes.rows), inputs, spaces.Discrete(shape.choices))
 
@@ -37,23 +36,15 @@ class EpisodeVecEnv(VecEnv):
         infos: list[dict[str, Any]] = [{}] * self.num_envs
         if len(cut := finished[episodes.batch.cut_short(finished, episodes.seats[finished])]):
             # These keys make stable-baselines3 add the value of the position that was cut short.
-            for row, inputs in zip(cut, self._encode(cut, episodes.seats[cut]).inputs, strict=True):
+            for row, inputs in zip(cut, episodes.encode(self._encoder, self._shape, cut, episodes.seats[cut]).inputs, strict=True):
                 infos[row] = {"terminal_observation": inputs, "TimeLimit.truncated": True}
         episodes.start(finished)
         return self._observe(), rewards, dones, infos
 
     def _observe(self) -> Floats:
         # A new array each time: stable-baselines3 still holds the last one.
-        self._encoded = self._encode(self._episodes.rows)
+        self._encoded = self._episodes.encode(self._encoder, self._shape, self._episodes.rows)
         return self._encoded.inputs
-
-    def _encode(self, rows: Ints, seats: Ints | None = None) -> Encoded:
-        batch = self._episodes.batch
-        encoded = self._encoder.encode(view := batch.view(rows, seats))
-        if not self._privileged:
-            return encoded
-        hidden = self._encoder.privileged(batch_of_seats(batch), rows, view.seats.astype(np.int64))
-        return encoded._replace(inputs=np.concatenate([encoded.inputs, hidden], axis=1))
 
     def close(self) -> None:
         """The batch belongs to whoever made it."""
