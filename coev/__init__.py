@@ -32,10 +32,10 @@ if TYPE_CHECKING:
     from coev.support.errors import CoevError as CoevError
     from coev.support.errors import IllegalActionError as IllegalActionError
     from coev.training.config import CoevConfig as CoevConfig
+    from coev.training.extra_loss import Minibatch as Minibatch
     from coev.training.gym_env import make_vec_env as make_vec_env
     from coev.training.result import TrainResult as TrainResult
     from coev.training.run import Update as Update
-    from coev.training.sb3.extra_loss import Minibatch as Minibatch
     from coev.training.trainer import train as train
 
 # Imported on first use: torch and numba take seconds to load, and `coev --help` needs neither.
@@ -50,7 +50,7 @@ _HOMES = {
     "Evaluation": "coev.arena.evaluation",
     "Game": "coev.games.base",
     "IllegalActionError": "coev.support.errors",
-    "Minibatch": "coev.training.sb3.extra_loss",
+    "Minibatch": "coev.training.extra_loss",
     "Narrator": "coev.games.words",
     "OVER": "coev.games.base",
     "Observer": "coev.games.base",

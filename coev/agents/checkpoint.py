@@ -48,10 +48,12 @@ def save_agent(path: Path, agent: NetworkAgent, training: dict[str, Any]) -> Non
         "embedding_widths": network.shape.embedding,
         "training": training,
     }
+    if training.get("config", {}).get("algo") == "mmd":  # The best move of an equilibrium is easy to exploit.
+        header["sample"] = True
     write_tensors(path, network.state_dict(), header)
 
 
-def load_checkpoint(path: Path, game: Game, name: str, sample: bool = False, module: Any = None) -> NetworkAgent:
+def load_checkpoint(path: Path, game: Game, name: str, sample: bool | None = None, module: Any = None) -> NetworkAgent:
     """`module` is the class of a network of the user's own. The file only names it, so that loading runs no code."""
     weights, header = read_tensors(path, FORMAT)
     if header.get("identity", header.get("game")) != game.identity:
@@ -88,7 +90,7 @@ def load_checkpoint(path: Path, game: Game, name: str, sample: bool = False, mod
         with torch.device("meta"):
             network = build_network(architecture, game, embedding)
         assign_weights(network, weights, path)
-    agent = NetworkAgent(name, network, game, sample)
+    agent = NetworkAgent(name, network, game, header.get("sample") is True if sample is None else sample)
     agent.training = header.get("training", {})
     return agent
 

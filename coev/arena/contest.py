@@ -9,6 +9,7 @@ from pydantic import Field
 from coev.agents.base import Agent, Usage, take_turn, total_usage
 from coev.agents.uniform import RandomAgent
 from coev.arena.evaluation import Evaluation, outcome_statistics, score_of, summarise
+from coev.arena.exact import quick_exploitability
 from coev.arena.intervals import mean_interval
 from coev.games.adapters.batch import EnvBatch
 from coev.games.adapters.generators import map_in_threads
@@ -85,6 +86,7 @@ def contest(
         rules=game.describe_rules(),
         seed=settings.seed,
         openings=settings.openings,
+        exploitability=None if on_end else quick_exploitability(game, agent),
         seconds=seconds,
         llm={side: total_usage(part.usage[side] for part in played) for side, used in played[0].usage.items() if used},
         teams=game.teams and [list(team) for team in game.teams],

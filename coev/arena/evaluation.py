@@ -10,7 +10,7 @@ from coev.arena.intervals import Interval, mean_interval, rate_interval
 from coev.games.base import DRAW, LOSS, WIN, Score
 from coev.games.registry import built_in_games
 from coev.support.arrays import Bools, Floats, Ints, Seeds
-from coev.support.settings import UNLESS_UNSET
+from coev.support.settings import UNLESS_NONE, UNLESS_UNSET
 
 
 class Evaluation(BaseModel):
@@ -59,6 +59,8 @@ class Evaluation(BaseModel):
     """The 95% interval of every rate and mean, by its name."""
     advantage_ci95: Interval | None
     """The 95% interval of how far the agent's outcome or return, as `score` says, lay above the other seats' mean."""
+    exploitability: Annotated[float | None, UNLESS_NONE] = None
+    """The agent's own, exact, in a small two-player zero-sum game of OpenSpiel."""
     seconds: float
     """Playing only, with no loading or compiling."""
     llm: dict[str, Usage] = {}
@@ -119,6 +121,8 @@ class Evaluation(BaseModel):
             style = ".1%" if name.endswith("_rate") else ".3f"
             bounds = f"{interval[0]:{style}} to {interval[1]:{style}}" if interval else "too few deals for an interval"
             lines.append(f"{name.replace('_', ' '):<22}{getattr(self, name):>9{style}}   {bounds}")
+        if self.exploitability is not None:
+            lines.append(f"{'exploitability':<22}{self.exploitability:>9.3f}   exact, and the same against anyone")
         lines += [f"\n{describe_usage(getattr(self, side), usage)}" for side, usage in self.llm.items()]
         return "\n".join([*lines, *(f"\nNote: {note}" for note in self.notes)])
 

@@ -10,13 +10,13 @@ from coev.cli.options import GAME_HELP, Changes, read_changes
 if TYPE_CHECKING:
     from coev.training.config import CoevConfig
 
+_ALGO_HELP = "ppo, trpo, mmd, or your own as file.py:Class. [default: ppo; mmd for OpenSpiel's poker-like games]"
+
 
 def train_command(
     recipe: Annotated[Path | None, typer.Argument(help="A TOML file of config fields.")] = None,
     game: Annotated[str | None, typer.Option(help=f"{GAME_HELP} [default: gin]")] = None,
-    algo: Annotated[
-        str | None, typer.Option(metavar="NAME", help="ppo, trpo, or your own as file.py:Class. [default: ppo]")
-    ] = None,
+    algo: Annotated[str | None, typer.Option(metavar="NAME", help=_ALGO_HELP)] = None,
     steps: Annotated[str | None, typer.Option(metavar="N", help="Decisions by the learner, such as 2e6.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="[default: 0]")] = None,
     threads: Annotated[int | None, typer.Option(metavar="N", help="[default: the cores, up to 4]")] = None,
@@ -73,3 +73,5 @@ def train_and_report(config: "CoevConfig", overwrite: bool = False) -> None:
     if result.benchmark != "random" and result.benchmark in met + teachers:
         print(f"It learned from {result.benchmark}, so that grade is not an independent one.")
     print(f"It {result.eval[result.benchmark].verdict()} {result.benchmark}.")
+    if (found := next(point for point in result.curve if point.steps == result.kept_steps).exploitability) is not None:
+        print(f"Its exploitability is {found:.3f}: a best response wins that much from it in a game. The least is 0.")

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from coev.games.adapters.generators import lent
 from coev.games.adapters.loading import adapt, registered_env
-from coev.games.adapters.openspiel import PREFIX, load_openspiel
+from coev.games.adapters.openspiel import PREFIX, OpenSpielGame, is_openspiel, load_openspiel
 from coev.games.base import Game
 from coev.games.teams import with_teams
 from coev.support.errors import CoevError
@@ -47,7 +47,7 @@ def load_game(spec: GameSpec) -> Game:
 
 
 def declarations(spec: GameSpec) -> Game | type[Game]:
-    """Where a config finds the defaults, networks and rewards of its game. An adapted env declares none.
+    """Where a config finds the defaults, networks and rewards of its game. A PettingZoo env declares none.
 
     Nor does a game that cannot be loaded, which the run reports when it starts.
     """
@@ -56,14 +56,19 @@ def declarations(spec: GameSpec) -> Game | type[Game]:
             return spec
         if isinstance(spec, str):
             name, options = split_spec(spec)
+            if spec.strip().lower().startswith(PREFIX):
+                return _load(spec)
             if name.lower() in _BUILT_IN:
-                return resolve(_BUILT_IN[name.lower()])
+                built_in = resolve(_BUILT_IN[name.lower()])
+                return built_in() if issubclass(built_in, OpenSpielGame) else built_in
             if not _is_own(name):
                 return Game
             spec = _maker(name, options)
         with lent():
             if isinstance(made := _make(spec, "", {}), Game):
                 return made
+            if is_openspiel(made):
+                return OpenSpielGame(made)
             made.close()
     return Game
 

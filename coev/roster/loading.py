@@ -19,6 +19,7 @@ from coev.support.settings import Settings, split_spec
 AgentSpec: TypeAlias = str | os.PathLike[str] | Agent | type[Agent] | Callable[[Any], Any] | Sequence[Any]
 
 MODEL_FILE = "model.safetensors"  # The agent of a run folder.
+SNAPSHOTS = "snapshots"  # A folder within it.
 _FOR_ANY_GAME = {
     "random": "coev.agents.uniform:RandomAgent",
     "llm": "coev.llm.agent:LlmAgent",
@@ -27,7 +28,7 @@ _FOR_ANY_GAME = {
 
 
 class NetworkOptions(Settings):
-    sample: bool = False
+    sample: bool | None = None
     network: Any = None
     compiled: bool = True
 

@@ -15,7 +15,7 @@ from coev.support.files import read_toml
 from coev.support.settings import Positive, Seed, Settings, holds_arguments, lower_keys, overlay
 from coev.sweep.slurm import SlurmSettings
 from coev.training.config import CoevConfig
-from coev.training.recipes import read_recipe, written_out
+from coev.training.recipes import STORED_DEFAULTS, read_recipe, written_out
 
 MAX_RUNS = 10_000
 _MAX_NAME_BYTES = 200  # File names end at 255, and a seed and a suffix follow.
@@ -156,7 +156,7 @@ def _factors(product: Table, own: Any, route: tuple[str, ...] = ()) -> Iterator[
 
 
 def _config(table: Table, scale: float) -> CoevConfig:
-    table = table | {"out_dir": None, "threads": table.get("threads", 1)}
+    table = STORED_DEFAULTS | table | {"out_dir": None, "threads": table.get("threads", 1)}
     config = CoevConfig.parse(table)
     if scale == 1:
         return config

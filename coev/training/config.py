@@ -28,16 +28,17 @@ from coev.support.errors import CoevError
 from coev.support.extensions import own_or
 from coev.support.fingerprints import name_of
 from coev.support.settings import UNLESS_UNSET, Seed, Whole, lower_keys, overlay
-from coev.training.defaults import defaults_for
+from coev.training.defaults import default_algo, defaults_for
 from coev.training.folder import RunFolder
 from coev.training.naming import describe
-from coev.training.recipes import read_recipe, written_out
+from coev.training.recipes import STORED_DEFAULTS, read_recipe, written_out
 from coev.training.rewards import Reward, check_reward, with_game_terms
-from coev.training.settings import INCIDENTAL, GradingSettings, LearnerSettings, MachineSettings
+from coev.training.settings import INCIDENTAL, GradingSettings, LearnerSettings, MachineSettings, MmdOptions
 from coev.training.warm_start import warm_start_network
 
 MAX_ROLLOUT = 2**21
 _FEWEST_UPDATES = 50  # A short run plays fewer games at once, so as to get this many updates.
+_FEWEST_MMD_UPDATES = 400
 
 
 def _agent_spec(value: Any) -> Any:
@@ -114,7 +115,7 @@ class CoevConfig(MachineSettings, GradingSettings, LearnerSettings):
     @classmethod
     def from_recipe(cls, path: str | Path, **changes: Any) -> Self:
         """The config that a TOML file describes, with `changes` laid over it."""
-        return cls.parse(overlay(read_recipe(Path(path)), changes), path)
+        return cls.parse(overlay(STORED_DEFAULTS | read_recipe(Path(path)), changes), path)
 
     @model_validator(mode="wrap")
     @classmethod
@@ -143,6 +144,10 @@ class CoevConfig(MachineSettings, GradingSettings, LearnerSettings):
             raise ValueError("TRPO needs a target_kl")
         if self.algo == "trpo" and self.network.kind == "lstm":
             raise ValueError('sb3-contrib has no recurrent TRPO, so an lstm needs algo = "ppo"')
+        if self.algo == "mmd":
+            MmdOptions.parse(self.algo_options, "algo_options")
+            if self.network.kind == "lstm":
+                raise ValueError('mmd keeps no memory between moves, so an lstm needs algo = "ppo"')
         if not self.total_steps and not self.imitation:
             raise ValueError("total_steps must be 1 or more, unless there is an [imitation] table to learn from")
         if self.imitation and self.imitation.method == "awr" and self.network.privileged_critic:
@@ -182,7 +187,11 @@ def _filled(table: dict[str, Any], game: Game | type[Game]) -> dict[str, Any]:
     """`table`, with defaults for what it leaves out."""
     if table.get("benchmark_agent") is None:
         table.pop("benchmark_agent", None)
-    defaults = defaults_for(written_out(game.defaults, Path()), table.get("algo"))
+    if "algo" not in table and default_algo(game, table) == "mmd":
+        folder = table.get("out_dir")  # A run that began with another learner keeps it.
+        begun = RunFolder(Path(folder).expanduser()).began_with("config") if isinstance(folder, str | Path) else {}
+        table["algo"] = "ppo" if begun.get("algo") == "ppo" else "mmd"
+    defaults = defaults_for(game, table.get("algo"))
     if "stages" in _subtable(table, "curriculum"):
         del defaults["curriculum"]  # A whole schedule means the same in every game.
     if table.get("init_model") is not None and "network" not in table:
@@ -199,7 +208,8 @@ def _filled(table: dict[str, Any], game: Game | type[Game]) -> dict[str, Any]:
     if "n_envs" not in table:
         with suppress(ValidationError):  # The fields' own checks report it.
             steps, length = (TypeAdapter(Whole).validate_python(filled[name]) for name in ("total_steps", "n_steps"))
-            while filled["n_envs"] > 8 and filled["n_envs"] * length * _FEWEST_UPDATES > steps:
+            updates = _FEWEST_MMD_UPDATES if str(table.get("algo")).strip().lower() == "mmd" else _FEWEST_UPDATES
+            while filled["n_envs"] > 8 and filled["n_envs"] * length * updates > steps:
                 filled["n_envs"] //= 2
     return filled
 

@@ -7,6 +7,7 @@ from coev.agents.neural import NetworkAgent
 from coev.agents.uniform import RandomAgent
 from coev.arena.contest import ContestSettings, contest
 from coev.arena.evaluation import Evaluation
+from coev.arena.exact import exploitability
 from coev.support.seeds import Stream
 from coev.training.result import CurvePoint
 from coev.training.settings import GradingSettings
@@ -27,7 +28,9 @@ class Curve:
 
     def add(self, steps: int, seconds: Callable[[], float], stage: str) -> CurvePoint:
         grade = self._grade(self._learner, self._benchmark, self._settings.selection_games, Stream.SELECTION)
-        scores = grade.model_dump(include={"games", "win_rate", "ci95", "mean_return", "llm"})
+        scores = grade.model_dump(include={"games", "win_rate", "ci95", "mean_return", "exploitability", "llm"})
+        if self._settings.select_by == "exploitability" and grade.exploitability is None:  # Not a small game.
+            scores["exploitability"] = exploitability(self._learner.game, self._learner)
         point = CurvePoint(steps=steps, seconds=seconds(), stage=stage, **scores)
         if self._kept([*self.points, point]) is point:
             self.best = self._learner.frozen(self._learner.name)
@@ -46,7 +49,8 @@ class Curve:
     def _kept(self, points: list[CurvePoint]) -> CurvePoint:
         if not self._settings.keep_best:
             return points[-1]
-        return max(points, key=lambda point: (getattr(point, self._settings.select_by), point.steps))
+        sign = -1 if self._settings.select_by == "exploitability" else 1
+        return max(points, key=lambda point: (sign * getattr(point, self._settings.select_by), point.steps))
 
     def _grade(self, agent: Agent, opponent: Agent, games: int, stream: Stream) -> Evaluation:
         seed, openings = self._settings.eval_seed, self._settings.eval_openings

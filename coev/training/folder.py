@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from filelock import FileLock, Timeout
 
-from coev.roster.loading import MODEL_FILE
+from coev.roster.loading import MODEL_FILE, SNAPSHOTS
 from coev.support.errors import CoevError
 from coev.support.files import write_json
 from coev.support.stored import read_stored
@@ -39,6 +39,7 @@ class RunFolder:
         self.wandb_id = path / "wandb.json"
         self.model = path / MODEL_FILE
         self.last_model = path / "last.safetensors"
+        self.snapshots = path / SNAPSHOTS
         self.result = path / "result.json"
 
     @contextmanager
@@ -90,7 +91,16 @@ class RunFolder:
         for path in (self.result, self.state, self.progress, self.metrics, self.model, self.last_model, self.wandb_id):
             path.unlink(missing_ok=True)
         shutil.rmtree(self.tensorboard, ignore_errors=True)
+        self.drop_snapshots(after=-1)
         self.manifest.unlink(missing_ok=True)
+
+    def snapshot(self, steps: int) -> Path:
+        return self.snapshots / f"{steps}.safetensors"
+
+    def drop_snapshots(self, after: int) -> None:
+        for path in self.snapshots.glob("*.safetensors"):
+            if path.stem.isdecimal() and int(path.stem) > after:
+                path.unlink()
 
     def began_with(self, part: str) -> dict[str, Any]:
         """The `config`, or the digests of the `weights`, of the run that has begun here. Empty if none has."""

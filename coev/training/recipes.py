@@ -10,6 +10,7 @@ from coev.support.errors import CoevError
 from coev.support.files import read_toml
 from coev.support.settings import lower_keys
 
+STORED_DEFAULTS = {"algo": "ppo"}  # What a recipe or grid means by leaving these out, whatever a config now does.
 # The fields that name a user's code as `file.py:Name`. Games and agents are found from the working folder alone.
 _OWN_CODE = [("network", "kind"), ("algo",), ("extra_loss",), ("callbacks",), ("curriculum", "pool", "sampling")]
 

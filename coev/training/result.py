@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from coev.agents.base import Usage
 from coev.arena.evaluation import Evaluation, describe_usage
-from coev.support.settings import UNLESS_UNSET
+from coev.support.settings import UNLESS_NONE, UNLESS_UNSET
 
 
 class CurvePoint(BaseModel):
@@ -20,6 +20,7 @@ class CurvePoint(BaseModel):
     win_rate: float
     ci95: tuple[float, float]
     mean_return: float
+    exploitability: Annotated[float | None, UNLESS_NONE] = None
     llm: dict[str, Usage] = {}  # As in a grade.
 
 

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,6 +30,7 @@ from coev.support.seeds import Stream
 from coev.training.config import CoevConfig
 from coev.training.curve import Curve
 from coev.training.episodes import Episodes
+from coev.training.mmd.learner import MmdLearner
 from coev.training.reporting.metrics import FORMAT as METRICS_FORMAT
 from coev.training.result import CurvePoint, Progress
 from coev.training.rewards import RewardFunction
@@ -89,6 +89,7 @@ class Run:
             network.load_state_dict(setup.warm_start.network.state_dict())
         self.agent = NetworkAgent("learner", network, game, config.eval_sample)
         self.curve = Curve(config, self.agent, setup.benchmark, threads)
+        self.on_point: Callable[[], None] = lambda: None
         named, self.stand_in = dict(setup.opponents), None
         if schedule.stand_in and setup.stand_in_dataset:
             with compiled_passes(config.compiled):
@@ -98,10 +99,16 @@ class Run:
             named[STAND_IN] = self.stand_in
         itself = NetworkAgent("self", network, game, schedule.sample)
         self.matchmaker = Matchmaker(schedule, setup.sampler, itself, named, setup.seed_models, config.seed)
-        rewards = partial(RewardFunction, config.reward, config.gamma, config.reward_transform, game)
-        self.episodes = Episodes(batch, self.matchmaker, rewards, config.seed)
-        env = EpisodeVecEnv(self.episodes, self.agent.encoder, setup.shape)
-        self.learner = Learner(config, setup.algorithm, setup.extra_loss, env, network, self._share_spent)
+        pay = RewardFunction(config.reward, config.gamma, config.reward_transform, game, batch)
+        every_seat = None if setup.algorithm else self.matchmaker.itself
+        self.episodes = Episodes(batch, self.matchmaker, pay, config.seed, every_seat)
+        self.learner: Learner | MmdLearner
+        if setup.algorithm:
+            env = EpisodeVecEnv(self.episodes, self.agent.encoder, setup.shape)
+            self.learner = Learner(config, setup.algorithm, setup.extra_loss, env, network, self._share_spent)
+        else:
+            encoder = self.agent.encoder
+            self.learner = MmdLearner(config, setup.extra_loss, self.episodes, encoder, network, self._share_spent)
         self.extensions = {"algo": self.learner.algorithm, "extra_loss": setup.extra_loss, "sampling": setup.sampler}
         self.extensions |= {f"callback {index} {name_of(one)}": one for index, one in enumerate(callbacks)}
 
@@ -180,6 +187,7 @@ class Run:
         """Unless there is one for these very weights."""
         if self.curve.points and self.curve.points[-1].steps == self.steps:
             return self.curve.points[-1]
+        self.on_point()
         return self.curve.add(self.steps, lambda: self.seconds, self.progress().stage)
 
     def _begin_rollout(self) -> None:
@@ -206,6 +214,7 @@ class Run:
         if self.curve.is_due(self.steps - self.rollout, self.steps, self.budget):
             point = self.add_curve_point()
             metrics |= {"curve_win_rate": point.win_rate, "curve_mean_return": point.mean_return}
+            metrics |= {} if point.exploitability is None else {"curve_exploitability": point.exploitability}
         where = {"format": METRICS_FORMAT, "steps": self.steps, "seconds": self.seconds, "stage": self.progress().stage}
         return where | metrics | where  # They come first, and an algorithm's own metrics cannot replace them.
 

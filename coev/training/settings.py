@@ -22,10 +22,10 @@ from coev.support.settings import (
 
 
 class LearnerSettings(Settings):
-    algo: Annotated[Any, own_or("ppo", "trpo"), AS_TEXT] = "ppo"
-    """Masked `ppo` or `trpo`, or your own on-policy class of stable-baselines3."""
+    algo: Annotated[Any, own_or("ppo", "trpo", "mmd"), AS_TEXT] = "ppo"
+    """Masked `ppo` or `trpo`; `mmd`, for equilibria; or your own on-policy class of stable-baselines3."""
     algo_options: Annotated[dict[str, JsonValue], UNLESS_UNSET] = Field(default_factory=dict)
-    """Further arguments for that class."""
+    """Further arguments for that class, or the options of `mmd`."""
     extra_loss: Annotated[Annotated[Any, own_or()] | None, AS_TEXT, UNLESS_UNSET] = None
     """Your own function from a `Minibatch` to a scalar, which is added to the loss."""
     n_envs: Count
@@ -51,18 +51,31 @@ class LearnerSettings(Settings):
     clip_range: Positive = 0.2
     """PPO only."""
     vf_coef: NonNegative = 0.5
-    """The weight of the value loss. PPO only."""
+    """The weight of the value loss. Not for TRPO."""
     max_grad_norm: Positive = 0.5
-    """PPO only."""
+    """Not for TRPO."""
     target_kl: Positive | None = None
     """TRPO's step size. Under PPO, ends an update early."""
+
+
+class MmdOptions(Settings):
+    magnet: NonNegative = 0.4
+    """The weight of the pull toward the magnet."""
+    magnet_rate: Share = 0.07
+    """How far the magnet follows the learner at each update."""
+    exploration: Share = 0.15
+    """The share of training moves that are uniform, at first."""
+    averaging: Share = 0.15
+    """About what share of the run so far the agent's weights are the average of. With 0 they are the last."""
 
 
 class GradingSettings(Settings):
     keep_best: bool = True
     """Keep the weights of the best point of the curve, and not the last."""
-    select_by: Annotated[Literal["win_rate", "mean_return"], AnyCase] = "win_rate"
-    """What "best" means."""
+    select_by: Annotated[Literal["win_rate", "mean_return", "exploitability"], AnyCase] = "win_rate"
+    """What "best" means. The lowest exploitability needs a game whose tree can be listed."""
+    keep_snapshots: Annotated[bool, UNLESS_UNSET] = False
+    """Store the weights of every point of the curve, in the run's `snapshots` folder."""
     curve_points: Annotated[Count, Field(le=10_000)] = 10
     """How many grades to take as the run goes, evenly spaced."""
     selection_games: GameCount

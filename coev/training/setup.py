@@ -12,11 +12,13 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from coev.agents.base import Agent
 from coev.agents.checkpoint import NeedsModuleError, load_embedding
 from coev.agents.neural import NetworkAgent
+from coev.agents.tabular import listed
+from coev.arena.exact import is_two_player_zero_sum
 from coev.curriculum.pool import Sampler, load_sampler
 from coev.games.base import Game
 from coev.games.encoders import make_encoder
 from coev.games.registry import load_game, source_of
-from coev.games.teams import with_teams
+from coev.games.teams import num_sides, with_teams
 from coev.networks.architecture import Architecture, is_custom
 from coev.networks.base import Shape
 from coev.networks.building import build_network, input_shape
@@ -47,7 +49,7 @@ class Setup:
     dataset: Dataset | None
     stand_in_dataset: Dataset | None
     stand_in_teacher: Agent | None
-    algorithm: type[OnPolicyAlgorithm]
+    algorithm: type[OnPolicyAlgorithm] | None  # None for mmd.
     extra_loss: Callable[[Any], Any] | None
     sampler: Sampler
     callbacks: list[Callable[[Any], Any]]
@@ -58,7 +60,7 @@ class Setup:
             "game": (source_of(config.env_fn or config.game), self.game),
             "network": resolved(config.network.kind) if config.network.custom else None,
             "features": make_encoder(config.network.encoder, self.game),
-            "algo": None if config.algo in ("ppo", "trpo") else self.algorithm,
+            "algo": None if config.algo in ("ppo", "trpo", "mmd") else self.algorithm,
             "extra_loss": self.extra_loss,
             "pool sampling": self.sampler if is_custom(config.curriculum.pool.sampling) else None,
             "reward_transform": config.reward_transform,
@@ -98,7 +100,14 @@ def load_setup(config: CoevConfig, began_with: Mapping[str, str] | None = None) 
     game = with_teams(load_game(config.env_fn or config.game), config.teams)
     if config.env_fn and config.env_id:
         game = game.named(config.env_id)
-    if game.teams and config.network.kind == "lstm" and max(map(len, game.teams)) > 1:
+    recurrent = config.network.kind == "lstm"
+    if config.algo == "mmd" and config.n_steps <= num_sides(game):
+        raise CoevError(f"n_steps: under mmd a side must get to move again, so give {num_sides(game) + 1} or more")
+    if config.select_by == "exploitability":
+        with blame("select_by"):
+            if not is_two_player_zero_sum(listed(game, "exploitability")[0]):
+                raise CoevError(f"exploitability is for two-player zero-sum games, and {game.name} is not one")
+    if game.teams and recurrent and max(map(len, game.teams)) > 1:
         raise CoevError("teams: in training an lstm has one memory for a game, which would show it its partner's view")
 
     def is_as_it_was(agent: Agent) -> bool:
@@ -149,7 +158,7 @@ def load_setup(config: CoevConfig, began_with: Mapping[str, str] | None = None) 
         dataset=load_dataset(Path(imitation.dataset).expanduser(), game) if imitation and imitation.dataset else None,
         stand_in_dataset=load_dataset(Path(stand_in.dataset).expanduser(), game) if stand_in else None,
         stand_in_teacher=live_teacher,
-        algorithm=load_algorithm(config.algo, config.algo_options, recurrent=config.network.kind == "lstm"),
+        algorithm=None if config.algo == "mmd" else load_algorithm(config.algo, config.algo_options, recurrent),
         extra_loss=config.extra_loss and load_function("extra_loss", config.extra_loss, "minibatch"),
         sampler=load_sampler(config.curriculum.pool),
         callbacks=[load_function("callbacks", callback, "update") for callback in config.callbacks],

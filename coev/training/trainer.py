@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from coev.offline.imitation import Imitator
 from coev.roster.loading import MODEL_FILE
 from coev.support.errors import CoevError
 from coev.support.extensions import load_function
-from coev.support.files import write_json
+from coev.support.files import make_folder, write_json
 from coev.support.optional import require
 from coev.support.provenance import available_cores, provenance
 from coev.support.threads import kernel_threads, torch_threads
@@ -87,6 +87,8 @@ def train(
         if run.agent.network.runs_on_kernels:
             stack.enter_context(kernel_threads(threads))
         run.compile_kernels()
+        if config.keep_snapshots:
+            run.on_point = partial(_save_snapshot, run, folder, identity)
         say_once = cache(_say)
 
         def say_notes(*_: Progress) -> None:
@@ -100,6 +102,7 @@ def train(
                 restore_state(run, folder.state)
             else:
                 _begin(run, config, setup, threads, folder, stop)
+            folder.drop_snapshots(after=run.steps)  # They were lost with the process that made them.
             logs: list[Callable[[Metrics], None]] = [MetricsFile(folder.metrics, run.steps)]
             if config.tensorboard:
                 logs.append(stack.enter_context(tensorboard_log(folder.tensorboard, run.steps)))
@@ -145,6 +148,12 @@ def _begin(run: Run, config: CoevConfig, setup: Setup, threads: int, folder: Run
     if config.imitation or setup.warm_start:
         run.add_curve_point()  # So that keep-best can prefer the start to all that follows.
         save_state(run, folder.state)
+
+
+def _save_snapshot(run: Run, folder: RunFolder, identity: Identity) -> None:
+    make_folder(folder.snapshots)
+    training = {"config": identity.config, "opponents": run.matchmaker.played(), "imitation": run.imitation}
+    save_agent(folder.snapshot(run.steps), run.agent, training | {"steps": run.steps})
 
 
 def _learn(

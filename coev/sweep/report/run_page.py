@@ -14,11 +14,12 @@ from coev.sweep.report.page import render
 from coev.training.folder import RunFolder
 
 _LARGEST = 1e100  # Beyond it, a number is drawn no more than an infinite one is.
-_NOT_DRAWN = {"format", "steps", "stage", "curve_win_rate", "curve_mean_return"}  # The last two are the curve.
+_NOT_DRAWN = {"format", "steps", "stage", "curve_win_rate", "curve_mean_return", "curve_exploitability"}
 _MEANINGS = {
     "train_win_rate": "The share of training games won. The opponents change, so it is no measure of skill.",
     "entropy": "How spread out the policy's moves are, in nats. An early fall to zero means that it stopped exploring.",
     "approx_kl": "How far an update moved the policy. Spikes mean that the steps are too large.",
+    "magnet_kl": "How far the policy is from its magnet. It stays small once the policy has settled.",
     "clip_fraction": "The share of moves whose change PPO clipped. A large one means that updates overshoot.",
     "value_loss": "The critic's squared error in predicting returns. It may rise when the opponents change.",
     "explained_variance": "How much of the returns' variance the critic explains: 1 is all, and 0 or less is none.",
@@ -49,7 +50,7 @@ def render_run_page(collection: Collection) -> str:
     history = read_history(folder)
     steps, stages = history.steps, history.stages()
     ends = [*(stage.start_step for stage in stages[1:]), steps][: len(stages)]
-    leads_with_return = (result.benchmark_grade.score if result else history.config.get("select_by")) == "mean_return"
+    leads_with_return = (result.benchmark_grade.score if result else history.config.get("select_by")) != "win_rate"
     curve = _curve_panels(history)
     return render(
         "run.html",
@@ -64,7 +65,7 @@ def render_run_page(collection: Collection) -> str:
         result=result,
         faults=list(dict.fromkeys([*collection.left_out, *history.faults])),
         stages=[(stage.name, stage.start_step, end) for stage, end in zip(stages, ends, strict=True)],
-        curve=curve[::-1] if leads_with_return else curve,
+        curve=[*_exploitability_panel(history), *(curve[::-1] if leads_with_return else curve)],
         panels=_metric_panels(history),
         marks=[(place(at, steps), show_number(at)) for at in ticks(0, max(steps, 4)) if at <= steps],
         place=lambda at: place(at, steps),
@@ -86,6 +87,14 @@ def _curve_panels(history: History) -> list[Panel]:
         _panel("win_rate", f"The share of games won {benchmark}. The band is its 95% interval.", rates, history),
         _panel("mean_return", f"The game's own reward {benchmark}, as a mean over the same games.", returns, history),
     ]
+
+
+def _exploitability_panel(history: History) -> list[Panel]:
+    found = {update["steps"]: update.get("curve_exploitability") for update in history.updates}
+    found |= {point.steps: point.exploitability for point in history.saved.curve}
+    rows = [(steps, *[value] * 3) for steps, value in sorted(found.items()) if value is not None]
+    meaning = "What a best response wins from it in a game, exactly. At an equilibrium it is 0."
+    return [_panel("exploitability", meaning, rows, history)] if rows else []
 
 
 def _metric_panels(history: History) -> list[Panel]:

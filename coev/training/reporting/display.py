@@ -36,8 +36,10 @@ def progress_bar(benchmark: str, score: str, resuming: bool) -> Iterator[Callabl
         if now.latest and now.latest != printed:
             printed = point = now.latest
             scores = f"{point.win_rate:6.1%} against {benchmark}, return {point.mean_return:+.3f}"
-            if score == "mean_return":
+            if score != "win_rate":
                 scores = f"return {point.mean_return:+.3f} against {benchmark}, wins {point.win_rate:.1%}"
+            if point.exploitability is not None:
+                scores = f"exploitability {point.exploitability:.3f}; {scores}"
             console.print(
                 f"{point.steps:>11,} steps {point.seconds:5.0f} s  {point.stage:<10} {scores}", soft_wrap=True
             )

@@ -14,9 +14,9 @@ from stable_baselines3.common.utils import explained_variance
 from stable_baselines3.common.vec_env import VecEnv
 
 from coev.networks.base import Network
+from coev.training.extra_loss import ExtraLoss
 from coev.training.sb3.algorithms import arguments_of
 from coev.training.sb3.buffer import LeanBuffer
-from coev.training.sb3.extra_loss import ExtraLoss
 from coev.training.sb3.policies import MaskedLstmPolicy, MaskedPolicy
 from coev.training.sb3.trpo import extended
 from coev.training.settings import LearnerSettings

@@ -14,7 +14,7 @@ from torch import Tensor
 from coev.networks.base import Network, check_logits
 from coev.networks.compiled.categorical import log_prob_and_entropy, sample
 from coev.networks.lstm import Lstm, State
-from coev.training.sb3.extra_loss import ExtraLoss
+from coev.training.extra_loss import ExtraLoss
 
 
 class MaskedPolicy(BasePolicy):

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from coev.networks.base import Network
 from coev.support.errors import CoevError
-from coev.training.sb3.extra_loss import ExtraLoss
+from coev.training.extra_loss import ExtraLoss
 from coev.training.sb3.policies import MaskedPolicy
 
 _NUDGE = 3e-3  # The length of a finite difference: well above float32's rounding, and still close to linear.

@@ -36,7 +36,8 @@ class EpisodeVecEnv(VecEnv):
         infos: list[dict[str, Any]] = [{}] * self.num_envs
         if len(cut := finished[episodes.batch.cut_short(finished, episodes.seats[finished])]):
             # These keys make stable-baselines3 add the value of the position that was cut short.
-            for row, inputs in zip(cut, episodes.encode(self._encoder, self._shape, cut, episodes.seats[cut]).inputs, strict=True):
+            last = episodes.encode(self._encoder, self._shape, cut, episodes.seats[cut])
+            for row, inputs in zip(cut, last.inputs, strict=True):
                 infos[row] = {"terminal_observation": inputs, "TimeLimit.truncated": True}
         episodes.start(finished)
         return self._observe(), rewards, dones, infos

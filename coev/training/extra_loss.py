@@ -60,7 +60,7 @@ class ExtraLoss:
         parts = [logits.log_softmax(dim=1), inputs, actions, self._samples.advantages]
         if hasattr(self._samples, "mask"):  # A recurrent minibatch is padded.
             parts = [part[self._samples.mask > 0] for part in parts]
-        return _WithLoss.apply(logits, self._loss(*parts))
+        return _WithLoss.apply(logits, self(*parts))
 
     def as_advantages(self, inputs: Tensor, actions: Tensor, advantages: Tensor) -> Tensor:
         """What to add to each advantage so that the policy gradient descends the loss too, on average.
@@ -69,7 +69,7 @@ class ExtraLoss:
         """
         with torch.no_grad():
             logits = self._network.logits(inputs)
-        loss = self._loss(log_probs := logits.requires_grad_().log_softmax(dim=1), inputs, actions, advantages)
+        loss = self(log_probs := logits.requires_grad_().log_softmax(dim=1), inputs, actions, advantages)
         weights = [weight for weight in self._network.parameters() if weight.requires_grad]
         gradient, *others = torch.autograd.grad(loss, [logits, *weights], allow_unused=True)
         if gradient is None or any(other is not None for other in others):
@@ -84,7 +84,7 @@ class ExtraLoss:
             raise CoevError("extra_loss: the algorithm never called policy.evaluate_actions, so the loss went unused")
         return sum(values) / len(values)
 
-    def _loss(self, log_probs: Tensor, inputs: Tensor, actions: Tensor, advantages: Tensor) -> Tensor:
+    def __call__(self, log_probs: Tensor, inputs: Tensor, actions: Tensor, advantages: Tensor) -> Tensor:
         shape, module = self._network.shape, getattr(self._network, "module", self._network)
         observations, mask = inputs[:, : shape.features], inputs.narrow(1, shape.features, shape.choices) > 0
         loss = self._function(Minibatch(log_probs, mask, observations, actions, advantages, self._progress(), module))

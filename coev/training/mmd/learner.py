@@ -1,0 +1,138 @@
+"""Magnetic mirror descent (Sokota et al., 2023, arXiv:2206.05825). docs/equilibria.md says what is added, and why."""
+
+import copy
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from coev.games.encoders import Encoder
+from coev.networks.base import Network
+from coev.training.episodes import Episodes
+from coev.training.extra_loss import ExtraLoss
+from coev.training.mmd.rollouts import Collector, Rollout
+from coev.training.settings import LearnerSettings, MmdOptions
+
+_LAST_ENTROPY, _LAST_EXPLORATION = 0.5, 0.25  # As shares of the first.
+_FLOOR = 5.0  # No move is pushed further below uniform play, in nats. The network would spend itself on such moves.
+
+
+class MmdLearner:
+    """It plays and trains a copy of `average`, and keeps the running average of that copy's weights in `average`."""
+
+    def __init__(
+        self,
+        settings: LearnerSettings,
+        extra_loss: Callable[[Any], Any] | None,
+        episodes: Episodes,
+        encoder: Encoder,
+        average: Network,
+        progress: Callable[[], float],
+    ) -> None:
+        self._settings, self._options = settings, MmdOptions.parse(settings.algo_options)
+        self._progress = progress
+        self._average, self._network, self._magnet = average, copy.deepcopy(average), copy.deepcopy(average)
+        self._updates = 0
+        self._extra_loss = ExtraLoss(extra_loss, self._network, progress) if extra_loss else None
+        self._collector = Collector(
+            episodes, encoder, self._network, settings.n_steps, settings.gamma, settings.gae_lambda
+        )
+        self._weights = list(self._network.parameters())
+        self.optimizer = torch.optim.AdamW(self._weights, eps=1e-5, weight_decay=settings.weight_decay, fused=True)
+        self.algorithm = self  # What a run saves beside the optimiser.
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"updates": self._updates, "network": self._network.state_dict(), "magnet": self._magnet.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._updates = state["updates"]
+        self._network.load_state_dict(state["network"])
+        self._magnet.load_state_dict(state["magnet"])
+
+    def learn(
+        self,
+        steps: int,
+        budget: int,
+        carry_on: Callable[[], bool],
+        before_update: Callable[[], None],
+        on_update: Callable[[dict[str, float]], None],
+    ) -> None:
+        """Go from `steps` to `budget`, unless `carry_on`, asked at every step, says no. That drops the rollout."""
+        if not self._updates:  # Imitation may have trained it since it was copied.
+            _follow(self._network, self._average, 1)
+            _follow(self._magnet, self._average, 1)
+        self._collector.start()
+        for _ in range(steps, budget, self._settings.n_envs * self._settings.n_steps):
+            exploration = self._options.exploration * _LAST_EXPLORATION ** self._progress()
+            if (rollout := self._collector.collect(exploration, carry_on)) is None:
+                return
+            before_update()
+            metrics = self._update(rollout)
+            self._updates += 1
+            _follow(self._magnet, self._network, self._options.magnet_rate)
+            _follow(self._average, self._network, 1 / (1 + self._options.averaging * (self._updates - 1)))
+            on_update(metrics)
+
+    def _update(self, rollout: Rollout) -> dict[str, float]:
+        settings, network = self._settings, self._network
+        rate = settings.learning_rate * (1 - self._progress() if settings.lr_schedule == "linear" else 1)
+        self.optimizer.param_groups[0]["lr"] = rate
+        before, targets, metrics = self._mirror_step(rollout)
+        # The mean of n outcomes is worth the root of n. A weight of n would leave rare moves unlearned.
+        weights = rollout.counts / rollout.visits.sqrt()
+        weights /= weights.mean()
+        critic_weights = rollout.critic_counts / rollout.critic_visits.sqrt()
+        critic_weights /= critic_weights.mean()
+        found, parts = defaultdict(list), max(1, round(len(weights) / settings.batch_size))
+        network.train()
+        for _ in range(settings.n_epochs):
+            for rows in torch.randperm(len(weights), device=weights.device).tensor_split(parts):
+                inputs, choices = rollout.inputs.index_select(0, rows), rollout.choices[rows]
+                logits, values = network(inputs)
+                log_probs = logits.log_softmax(dim=1)
+                chosen = _of(log_probs, choices)
+                policy_loss = (weights[rows] * (chosen - targets[rows]) ** 2).mean() / 2
+                value_loss = (critic_weights[rows] * (values[:, 0] - rollout.returns[rows]) ** 2).mean()
+                loss = policy_loss + settings.vf_coef * value_loss / rollout.spread**2
+                if self._extra_loss:
+                    loss = loss + self._extra_loss(log_probs, inputs, choices, rollout.advantages[rows])
+                self.optimizer.zero_grad()
+                loss.backward()
+                torch.nn.utils.clip_grad_norm_(self._weights, settings.max_grad_norm, foreach=True)
+                self.optimizer.step()
+                moved = ((chosen.detach() - before[rows]) ** 2 * before[rows].exp()).mean() / 2
+                for name, value in (("policy_loss", policy_loss), ("value_loss", value_loss), ("approx_kl", moved)):
+                    found[name].append(value.item())
+        network.eval()
+        metrics |= {name: float(np.mean(values)) for name, values in found.items()} | {"learning_rate": rate}
+        return metrics | ({"extra_loss": self._extra_loss.mean()} if self._extra_loss else {})
+
+    @torch.no_grad()
+    def _mirror_step(self, rollout: Rollout) -> tuple[Tensor, Tensor, dict[str, float]]:
+        """The log-probability of each row's choice, now and after a step of mirror descent; and some metrics."""
+        log_probs = rollout.logits.log_softmax(dim=1)
+        from_magnet = log_probs - self._magnet.logits(rollout.inputs).log_softmax(dim=1)
+        temperature = self._settings.ent_coef * _LAST_ENTROPY ** self._progress()
+        probabilities, penalties = log_probs.exp(), temperature * log_probs + self._options.magnet * from_magnet
+        penalty = _of(penalties, rollout.choices) - (probabilities * penalties).sum(dim=1)
+        now, shape = _of(log_probs, rollout.choices), self._network.shape
+        floor = -_FLOOR - rollout.inputs.narrow(1, shape.features, shape.choices).sum(dim=1).log()
+        targets = torch.maximum(now + rollout.advantages / rollout.spread - penalty, torch.minimum(now, floor))
+        shares = rollout.counts / rollout.counts.sum()
+        means = {"entropy": -log_probs, "magnet_kl": from_magnet}
+        return now, targets, {name: (shares @ (probabilities * one)).sum().item() for name, one in means.items()}
+
+
+def _of(table: Tensor, choices: Tensor) -> Tensor:
+    return table.gather(1, choices[:, None])[:, 0]
+
+
+@torch.no_grad()
+def _follow(follower: Network, leader: Network, share: float) -> None:
+    for own, other in zip(follower.parameters(), leader.parameters(), strict=True):
+        own.lerp_(other, share)
+    for kept, latest in zip(follower.buffers(), leader.buffers(), strict=True):
+        kept.copy_(latest)
