@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from coev.games.registry import load_game as load_game
     from coev.games.words import Narrator as Narrator
     from coev.games.words import Scene as Scene
+    from coev.populations.cross_play import Tournament as Tournament
+    from coev.populations.tournaments import tournament as tournament
     from coev.roster.export import to_torch as to_torch
     from coev.roster.grading import evaluate as evaluate
     from coev.roster.loading import load_agent as load_agent
@@ -32,6 +34,8 @@ if TYPE_CHECKING:
     from coev.support.errors import CoevError as CoevError
     from coev.support.errors import IllegalActionError as IllegalActionError
     from coev.training.config import CoevConfig as CoevConfig
+    from coev.training.exploitation import Exploitability as Exploitability
+    from coev.training.exploitation import exploit as exploit
     from coev.training.extra_loss import Minibatch as Minibatch
     from coev.training.gym_env import make_vec_env as make_vec_env
     from coev.training.result import TrainResult as TrainResult
@@ -48,6 +52,7 @@ _HOMES = {
     "Encoded": "coev.games.encoders",
     "Encoder": "coev.games.encoders",
     "Evaluation": "coev.arena.evaluation",
+    "Exploitability": "coev.training.exploitation",
     "Game": "coev.games.base",
     "IllegalActionError": "coev.support.errors",
     "Minibatch": "coev.training.extra_loss",
@@ -58,16 +63,19 @@ _HOMES = {
     "Pretrained": "coev.games.base",
     "Scene": "coev.games.words",
     "Snapshot": "coev.curriculum.pool",
+    "Tournament": "coev.populations.cross_play",
     "TrainResult": "coev.training.result",
     "Update": "coev.training.run",
     "View": "coev.games.base",
     "check_game": "coev.arena.conformance",
     "evaluate": "coev.roster.grading",
+    "exploit": "coev.training.exploitation",
     "load_agent": "coev.roster.loading",
     "load_game": "coev.games.registry",
     "make_player": "coev.roster.player",
     "make_vec_env": "coev.training.gym_env",
     "to_torch": "coev.roster.export",
+    "tournament": "coev.populations.tournaments",
     "train": "coev.training.trainer",
 }
 __all__ = list(_HOMES)

@@ -134,7 +134,7 @@ def take_turn(agent: Agent, batch: Batch, rows: Ints) -> None:
         return
     if isinstance(agent, Group):
         chosen = agent.choose(batch.view(rows))
-        for index in np.flatnonzero(np.bincount(chosen)):
+        for index in np.flatnonzero(np.bincount(chosen)).tolist():
             take_turn(agent.agents[index], batch, rows[chosen == index])
         return
     actions = np.asarray(agent.act(batch.open_view(rows) if agent.sees_everything else batch.view(rows)))

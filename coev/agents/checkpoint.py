@@ -11,23 +11,13 @@ from coev.games.encoders import make_encoder
 from coev.networks.architecture import Architecture, Widths, with_kind_defaults
 from coev.networks.building import build_network, input_shape
 from coev.networks.embedding import Embedding
-from coev.support.errors import CoevError, blame
+from coev.support.errors import CoevError, NeedsModuleError, blame
 from coev.support.references import is_reference
 from coev.support.settings import Settings
 from coev.support.tensors import assign_weights, read_tensors, write_tensors
 
 FORMAT = "coev-agent/1"
 _EMBEDDING_FORMAT = "coev-embedding/1"
-
-
-class NeedsModuleError(CoevError):
-    def __init__(self, path: Path, kind: str) -> None:
-        name = kind.partition("#")[0].rpartition(".<locals>.")[2]
-        option = name if is_reference(name) else f"FILE.py:{name}"
-        super().__init__(
-            f"{path}: its network is the class {name}, and a checkpoint runs no code. If you trust that class, add "
-            f":network={option} to the agent's name, or give load_agent the class as `network`"
-        )
 
 
 class _EmbeddingShape(Settings):
@@ -61,7 +51,12 @@ def load_checkpoint(path: Path, game: Game, name: str, sample: bool | None = Non
     architecture = Architecture.parse(with_kind_defaults(header.get("network", {}), game), path)
     if architecture.custom:
         if module is None:
-            raise NeedsModuleError(path, architecture.kind)
+            kind = architecture.kind.partition("#")[0].rpartition(".<locals>.")[2]
+            option = kind if is_reference(kind) else f"FILE.py:{kind}"
+            raise NeedsModuleError(
+                f"{path}: its network is the class {kind}, and a checkpoint runs no code. If you trust that class, add "
+                f":network={option} to the agent's name, or give load_agent the class as `network`"
+            )
         architecture = Architecture.parse(header["network"] | {"kind": module}, path)
         if not architecture.custom:
             raise CoevError(f'network: expected module:Class or file.py:Class, not "{module}"')

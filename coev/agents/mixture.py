@@ -1,6 +1,7 @@
 """A weighted mixture of agents. One of them is drawn for each game, and plays all of it."""
 
 from collections.abc import Callable, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ _FIRST_DRAW = -1000  # Of a game's key. Its moves take the draws from 0 up.
 
 class Mixture(Group):
     def __init__(self, agents: Sequence[Agent], weights: Sequence[float], name: str | None = None) -> None:
-        if not (all(weight >= 0 for weight in weights) and 0 < sum(weights) < np.inf):
+        if not (all(isinstance(weight, Real) and weight >= 0 for weight in weights) and 0 < sum(weights) < np.inf):
             raise CoevError(f"a mixture needs weights of 0 or more, and not all 0; found {list(weights)}")
         terms = (f"{weight:g}*{agent.name}" for agent, weight in zip(agents, weights, strict=True))
         self.name = name or f"mix:{'+'.join(terms)}"

@@ -1,7 +1,5 @@
 """A policy with one row for each information state of a small OpenSpiel game."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from coev.agents.base import Agent, sample_actions
@@ -45,5 +43,6 @@ class TabularAgent(Agent):
             raise CoevError(f"{self.name} was shown an observation that {self._game.name} cannot reach") from None
 
 
-def _keys(view: View) -> Iterator[bytes]:
-    return map(bytes, np.concatenate([view.observation(), view.mask()], axis=1, dtype=np.float32))
+def _keys(view: View) -> list[bytes]:
+    rows = np.concatenate([view.observation(), view.mask()], axis=1, dtype=np.float32)
+    return rows.view(f"V{4 * rows.shape[1]}").ravel().tolist()

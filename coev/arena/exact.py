@@ -71,7 +71,8 @@ def _sequence_values(tree: GameTree, plan: Floats, seat: int) -> Floats:
     """What `seat` gets from the games that end after each of its sequences, if the others follow `plan`."""
     ends = np.flatnonzero(tree.mover == OVER)
     others = plan[np.delete(tree.sequences[ends], seat, axis=1)].prod(axis=1)
-    return np.bincount(tree.sequences[ends, seat], tree.reach[ends] * others * tree.returns[ends, seat], len(plan))
+    weighted = tree.reach[ends] * others * tree.returns[ends, seat]
+    return np.bincount(tree.sequences[ends, seat], weighted, len(plan)).astype(float)
 
 
 def _best_value(tree: GameTree, values: Floats, seat: int) -> float:

@@ -9,10 +9,12 @@ import typer
 
 from coev.cli.check import check_command
 from coev.cli.evaluate import evaluate_command
+from coev.cli.exploit import exploit_command
 from coev.cli.export import export_command
 from coev.cli.llm import llm_app
 from coev.cli.offline import embed_command, record_command
 from coev.cli.play import play_command
+from coev.cli.populations import league_command, tournament_command
 from coev.cli.replay import replay_command
 from coev.cli.report import report_command
 from coev.cli.roster import agents_command, benchmark_command
@@ -29,6 +31,8 @@ app = typer.Typer(
 )
 app.command("train")(train_command)
 app.command("eval")(evaluate_command)
+app.command("exploit")(exploit_command)
+app.command("tournament")(tournament_command)
 app.command("replay")(replay_command)
 app.command("export")(export_command)
 app.command("check")(check_command)
@@ -38,6 +42,7 @@ app.command("play")(play_command)
 app.command("record")(record_command)
 app.command("embed")(embed_command)
 app.add_typer(sweep_app, name="sweep")
+app.command("league")(league_command)
 app.command("report")(report_command)
 app.add_typer(llm_app, name="llm")
 

@@ -6,14 +6,12 @@ from typing import Annotated, Any
 
 import typer
 
-from coev.cli.options import GAME_HELP, Teams, read_teams
+from coev.cli.options import AGENT_HELP, GAME_HELP, AsJson, Teams, read_teams
 from coev.support.errors import CoevError
-
-_AGENT_HELP = "A name (random, gold, simple, ace) with any options, a run folder or a checkpoint."
 
 
 def evaluate_command(
-    agent: Annotated[str, typer.Argument(metavar="A", help=_AGENT_HELP)],
+    agent: Annotated[str, typer.Argument(metavar="A", help=AGENT_HELP)],
     opponent: Annotated[str, typer.Argument(metavar="B", help="The agent that fills every other seat.")],
     game: Annotated[str, typer.Option(help=GAME_HELP)] = "gin",
     games: Annotated[str, typer.Option(metavar="N", help="Rounded up to whole deals.")] = "2000",
@@ -26,7 +24,7 @@ def evaluate_command(
         list[str] | None,
         typer.Option("--seat", metavar="N=AGENT", help="Takes B's place in seat N, from 0. Repeatable."),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Grade A against B. Every deal is played from each seat."""
     from coev.games.registry import load_game

@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
+from coev.cli.options import AsJson
 from coev.support.errors import unknown
 
 _Game = Annotated[str | None, typer.Option(help="gin or gin-standard. By default, both.")]
-_Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 _AGENT_HELP = "A run folder, a checkpoint, a name, or a function of one observation as file.py:function."
 
 
-def agents_command(game: _Game = None, as_json: _Json = False) -> None:
+def agents_command(game: _Game = None, as_json: AsJson = False) -> None:
     """List the agents that come with coev, each with its card."""
     from coev.gin_rummy.benchmark.cards import read_cards
     from coev.gin_rummy.benchmark.standings import describe_card
@@ -36,7 +36,7 @@ def benchmark_command(
     game: _Game = None,
     share: Annotated[float, typer.Option(help="Play only this share of the deals, as a trial of a slow agent.")] = 1.0,
     threads: Annotated[int, typer.Option(metavar="N", help="Changes the speed, never the result.")] = 1,
-    as_json: _Json = False,
+    as_json: AsJson = False,
 ) -> None:
     """Grade an agent on fixed deals against gold and simple, and show its place among ours."""
     from coev.arena.evaluation import Evaluation

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from coev.cli.options import Changes, read_changes
+from coev.cli.options import AsJson, Changes, read_changes, reporting_a_stop
 from coev.support.errors import CoevError, blame
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ def run_command(
 @sweep_app.command("status")
 def status_command(
     folder: Folder,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show the state, progress and attempts of each run, and why a failed one failed."""
     from coev.sweep.frozen import Sweep
@@ -171,17 +171,12 @@ def _list_runs(runs: "list[PlannedRun]", stale: "Stale", has_folder: bool) -> No
 
 
 def _run_here(sweep: "Sweep", runs: "list[PlannedRun]", jobs: int | None) -> None:
-    from coev.support.provenance import available_cores
     from coev.sweep.local.runner import run_locally
     from coev.sweep.report.publish import publish
     from coev.sweep.status import sweep_status
-    from coev.training.signals import TrainingInterrupted
 
-    try:
-        run_locally(sweep, runs, jobs or max(1, available_cores() // max(run.cores for run in runs)))
-    except TrainingInterrupted as stop:
-        typer.echo(f"coev: {stop}", err=True)
-        raise typer.Exit(128 + stop.signal_number) from None
+    with reporting_a_stop():
+        run_locally(sweep, runs, jobs)
     status = sweep_status(sweep, runs)
     undone = [run for run in status.runs if run.state != "done"]
     for run in undone:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from coev.cli.options import GAME_HELP, Changes, read_changes
+from coev.cli.options import GAME_HELP, Changes, read_changes, reporting_a_stop
 
 if TYPE_CHECKING:
     from coev.training.config import CoevConfig
@@ -45,16 +45,12 @@ def train_command(
 def train_and_report(config: "CoevConfig", overwrite: bool = False) -> None:
     from coev.training.config import folder_of
     from coev.training.result import describe_teaching
-    from coev.training.signals import TrainingInterrupted
     from coev.training.trainer import train
 
     folder = folder_of(config)
     finished, begun = (path.exists() and not overwrite for path in (folder.result, folder.state))
-    try:
+    with reporting_a_stop():
         result = train(config, overwrite=overwrite)
-    except TrainingInterrupted as stop:
-        typer.echo(f"coev: {stop}", err=True)
-        raise typer.Exit(128 + stop.signal_number) from None
     done = "Already trained" if finished else "Resumed, and trained" if begun else "Trained"
     print(f"{done} for {result.steps:,} steps in {result.train_seconds:.0f} s: {result.out_dir}")
     if result.stopped_early:

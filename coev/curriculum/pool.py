@@ -39,9 +39,13 @@ def _recent(snapshots: list[Snapshot]) -> list[float]:
     return [1.0 if snapshot.seed_model else _RECENCY**age for snapshot, age in zip(snapshots, ages, strict=True)]
 
 
-def _pfsp(snapshots: list[Snapshot]) -> list[float]:
+def pfsp_weight(win_rate: float) -> float:
     """Prioritised fictitious self-play (Vinyals et al., 2019). The floor keeps every record fresh."""
-    return [max(1 - snapshot.win_rate, 0.05) ** 2 for snapshot in snapshots]
+    return max(1 - win_rate, 0.05) ** 2
+
+
+def _pfsp(snapshots: list[Snapshot]) -> list[float]:
+    return [pfsp_weight(snapshot.win_rate) for snapshot in snapshots]
 
 
 _SAMPLERS: dict[str, Sampler] = {"uniform": lambda snapshots: [1.0] * len(snapshots), "recent": _recent, "pfsp": _pfsp}

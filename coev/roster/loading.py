@@ -2,21 +2,25 @@
 
 import inspect
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from coev.agents.base import Agent, BySeat
 from coev.agents.function import FunctionAgent
+from coev.agents.mixture import Mixture
 from coev.games.base import Game, Pretrained
 from coev.games.registry import GameSpec, built_in_games, load_game
-from coev.support.errors import CoevError, unknown
+from coev.roster import mixtures
+from coev.support.errors import CoevError, NeedsModuleError, unknown
 from coev.support.fingerprints import name_of, note_initial_state
 from coev.support.optional import require
 from coev.support.references import is_reference, resolve, resolved
 from coev.support.settings import Settings, split_spec
 
-AgentSpec: TypeAlias = str | os.PathLike[str] | Agent | type[Agent] | Callable[[Any], Any] | Sequence[Any]
+AgentSpec: TypeAlias = (
+    str | os.PathLike[str] | Agent | type[Agent] | Callable[[Any], Any] | Sequence[Any] | Mapping[Any, float]
+)
 
 MODEL_FILE = "model.safetensors"  # The agent of a run folder.
 SNAPSHOTS = "snapshots"  # A folder within it.
@@ -39,7 +43,9 @@ def load_agent(spec: AgentSpec, game: GameSpec = "gin", *, network: Any = None) 
     Args:
         spec: A name with any options (`gold:knock_threshold=5`), a run folder or a checkpoint file. Or an `Agent`, a
             subclass of it, or a function from one observation to an action, which text names as `module:Name` or
-            `file.py:Name`. Or a list with an agent for each seat. A name wins over a folder: write `./gold`.
+            `file.py:Name`. Or a list with an agent for each seat. Or a mixture, from which one agent is drawn for
+            each game: a dict of agents and their weights, or `mix:3*ace+gold`. A name wins over a folder, so
+            write `./gold`.
         game: As for `load_game`.
         network: For a checkpoint of your own `torch.nn.Module`, its class. `RUN:network=file.py:Class` says the same.
     """
@@ -49,6 +55,8 @@ def load_agent(spec: AgentSpec, game: GameSpec = "gin", *, network: Any = None) 
         agent = _load_network(Path(spec), rules, str(spec), options)
     elif isinstance(spec, str):
         agent = _from_text(spec, rules, options)
+    elif isinstance(spec, Mapping):
+        agent = _mixture(spec.items(), rules, None, options)
     elif options:
         raise CoevError("`network` goes with a run folder or a checkpoint")
     elif isinstance(spec, list | tuple):
@@ -80,6 +88,8 @@ def _label(spec: str, name: str, expert: Any) -> str:
 
 
 def _from_text(spec: str, game: Game, more_options: dict[str, Any]) -> Agent:
+    if spec.strip().lower().startswith(mixtures.PREFIX):
+        return _mixture(mixtures.parse_mixture(spec), game, spec.strip(), more_options)
     # Folders that sweeps make can have "=" and ":" in their names.
     name, options = (spec, {}) if os.path.exists(spec) else split_spec(spec)  # noqa: PTH110 (Path's can raise)
     word, options = name.lower(), options | more_options
@@ -125,11 +135,29 @@ def _from_object(found: Any, label: str, game: Game, options: dict[str, str]) ->
     return FunctionAgent(found)
 
 
+def _mixture(members: Iterable[tuple[Any, float]], game: Game, label: str | None, options: dict[str, Any]) -> Agent:
+    """A `network` in `options` goes to the checkpoints that need one, and the other options to all of a file's."""
+    from_file = {name: value for name, value in options.items() if name != "network"}
+
+    def load(spec: Any) -> Agent:
+        try:
+            return _load_network(spec, game, str(spec), from_file) if isinstance(spec, Path) else load_agent(spec, game)
+        except NeedsModuleError:
+            if "network" not in options:
+                raise
+            return _from_text(str(spec), game, options)
+
+    pairs = list(members)
+    return Mixture([load(spec) for spec, _ in pairs], [weight for _, weight in pairs], label)
+
+
 def _load_network(path: Path, game: Game, label: str, options: dict[str, Any]) -> Agent:
     settings = NetworkOptions.parse(options, label)
     path = path.expanduser()
     if not path.exists():
         raise CoevError(f"{path}: no such run folder or checkpoint")
+    if (file := path / mixtures.MIXTURE_FILE).is_file() or (file := path).suffix == ".json":
+        return _mixture(mixtures.read_mixture(file), game, label, options)
     if path.is_dir():
         if not (path / MODEL_FILE).exists():
             raise CoevError(f"{path}: holds no {MODEL_FILE}, so it is not the folder of a finished run")

@@ -13,6 +13,18 @@ class IllegalActionError(CoevError):
     """A move that the rules forbid. The game is left as it was."""
 
 
+class NeedsModuleError(CoevError):
+    """A checkpoint of a user's own network was not given its class."""
+
+
+class TrainingInterrupted(KeyboardInterrupt):
+    """A signal stopped the run, and its state was saved first."""
+
+    def __init__(self, signal_number: int, message: str) -> None:
+        super().__init__(message)
+        self.signal_number = signal_number
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> CoevError:
     """The error for a name that is not among `known`, with the nearest one that is."""
     names = list(known)

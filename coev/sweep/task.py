@@ -10,14 +10,14 @@ from types import FrameType
 
 from filelock import Timeout
 
-from coev.support.errors import CoevError
+from coev.support.errors import CoevError, TrainingInterrupted
 from coev.sweep import slurm
 from coev.sweep.attempts import Attempt, Attempts, one_line
 from coev.sweep.frozen import PlannedRun, Sweep
 from coev.sweep.stale import Identities, refuse
 from coev.training.config import CoevConfig
 from coev.training.result import Progress
-from coev.training.signals import StopRequest, TrainingInterrupted
+from coev.training.signals import StopRequest
 
 BUSY = 75  # The exit status when another process has the run.
 _MOST_IDLE_REQUEUES = 3  # In a row with no step saved. More would mean that the time limit is too short.

@@ -28,7 +28,7 @@ class Curve:
 
     def add(self, steps: int, seconds: Callable[[], float], stage: str) -> CurvePoint:
         grade = self._grade(self._learner, self._benchmark, self._settings.selection_games, Stream.SELECTION)
-        scores = grade.model_dump(include={"games", "win_rate", "ci95", "mean_return", "exploitability", "llm"})
+        scores = grade.model_dump(include=CurvePoint.model_fields.keys() - {"seconds"})
         if self._settings.select_by == "exploitability" and grade.exploitability is None:  # Not a small game.
             scores["exploitability"] = exploitability(self._learner.game, self._learner)
         point = CurvePoint(steps=steps, seconds=seconds(), stage=stage, **scores)

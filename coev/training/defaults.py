@@ -10,6 +10,7 @@ from coev.games.adapters.openspiel import OpenSpielGame
 from coev.games.base import Game
 from coev.support.settings import lower_keys, overlay
 from coev.training.recipes import written_out
+from coev.training.settings import MmdOptions
 
 _ANY_GAME: dict[str, Any] = {
     "total_steps": 200_000,
@@ -60,7 +61,7 @@ _MMD_ON_A_TREE = {
     "eval_games": 100_000,
     "selection_games": 10_000,
 }
-_FOR_PPO = {"curriculum", "seed_models", "init_model", "imitation", "algo_options", "clip_range", "target_kl"}
+_FOR_PPO = {"curriculum", "seed_models", "init_model", "imitation", "clip_range", "target_kl"}
 _LARGEST_RETURN = 16  # That a critic learns well.
 
 
@@ -69,6 +70,8 @@ def default_algo(game: Game | type[Game], table: Mapping[str, Any]) -> str:
     suits = isinstance(game, OpenSpielGame) and is_two_player_zero_sum(game) and game.hides_information
     network = lower_keys(table["network"]) if isinstance(table.get("network"), Mapping) else {}
     for_ppo = any(table.get(name) for name in _FOR_PPO) or str(network.get("kind")).strip().lower() == "lstm"
+    options = table.get("algo_options")
+    for_ppo |= isinstance(options, Mapping) and not options.keys() <= MmdOptions.model_fields.keys()
     return "mmd" if suits and not for_ppo else "ppo"
 
 

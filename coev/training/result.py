@@ -20,6 +20,7 @@ class CurvePoint(BaseModel):
     win_rate: float
     ci95: tuple[float, float]
     mean_return: float
+    win_margin: Annotated[float | None, UNLESS_NONE] = None
     exploitability: Annotated[float | None, UNLESS_NONE] = None
     llm: dict[str, Usage] = {}  # As in a grade.
 

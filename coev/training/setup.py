@@ -10,7 +10,7 @@ import torch
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
 from coev.agents.base import Agent
-from coev.agents.checkpoint import NeedsModuleError, load_embedding
+from coev.agents.checkpoint import load_embedding
 from coev.agents.neural import NetworkAgent
 from coev.agents.tabular import listed
 from coev.arena.exact import is_two_player_zero_sum
@@ -26,7 +26,7 @@ from coev.networks.compiled.switch import compiled_passes
 from coev.networks.embedding import Embedding
 from coev.offline.dataset import Dataset, load_dataset
 from coev.roster.loading import earlier_editions, load_agent
-from coev.support.errors import CoevError, blame
+from coev.support.errors import CoevError, NeedsModuleError, blame
 from coev.support.extensions import load_function
 from coev.support.fingerprints import fingerprint
 from coev.support.references import resolved

@@ -8,18 +8,12 @@ import threading
 from types import FrameType
 from typing import Any, Self
 
+from coev.support.errors import TrainingInterrupted
+
 # SLURM sends USR1 ahead of a time limit when asked to, and TERM on pre-emption.
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGUSR1") if hasattr(signal, name)]
 GRACE_SECONDS = 10.0
 _NO_ANSWER = f"the game, an agent or an update was still busy {GRACE_SECONDS:.0f} s after the signal"
-
-
-class TrainingInterrupted(KeyboardInterrupt):
-    """A signal stopped the run, and its state was saved first."""
-
-    def __init__(self, signal_number: int, message: str) -> None:
-        super().__init__(message)
-        self.signal_number = signal_number
 
 
 class StopRequest:

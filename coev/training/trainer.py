@@ -14,7 +14,7 @@ from coev.agents.checkpoint import save_agent
 from coev.games.teams import batch_of_sides
 from coev.offline.imitation import Imitator
 from coev.roster.loading import MODEL_FILE
-from coev.support.errors import CoevError
+from coev.support.errors import CoevError, TrainingInterrupted
 from coev.support.extensions import load_function
 from coev.support.files import make_folder, write_json
 from coev.support.optional import require
@@ -30,7 +30,7 @@ from coev.training.reporting.wandb_client import Tracker
 from coev.training.result import Progress, TrainResult
 from coev.training.run import Callback, Run
 from coev.training.setup import Setup, load_setup
-from coev.training.signals import StopRequest, StopWithDeadline, TrainingInterrupted
+from coev.training.signals import StopRequest, StopWithDeadline
 from coev.training.state import restore_state, save_state
 
 Listener = Callable[[Progress], None]

@@ -9,8 +9,8 @@ import pytest
 from training_tools import quick
 
 from coev import CoevError
+from coev.support.errors import TrainingInterrupted
 from coev.training import signals
-from coev.training.signals import TrainingInterrupted
 
 
 @pytest.mark.parametrize("fields", [{}, {"game": "gin"}, {"algo": "trpo", "learning_rate": 1e30}])

@@ -2,6 +2,8 @@
 
 import os
 import shlex
+import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ from coev.support.errors import CoevError, blame
 from coev.sweep import slurm
 from coev.sweep.attempts import Attempts
 from coev.sweep.cluster.submit import submit_due, submit_watchdog
+from coev.sweep.cluster.watchdog import poll
 from coev.sweep.frozen import PlannedRun, Sweep
 from coev.sweep.grid import read_grid
 from coev.sweep.queue.ledger import Ledger, Ticket
@@ -69,6 +72,16 @@ def launch(sweep: Sweep, runs: list[PlannedRun], settings: SlurmSettings) -> str
             f"To stop it:   {ledger.command('scancel', '--name', ledger.name)}",
         ]
     )
+
+
+def launch_and_wait(sweep: Sweep, runs: list[PlannedRun], settings: SlurmSettings) -> None:
+    """Until every run has ended, or has failed for good. It watches too, in case the watchdog is kept waiting."""
+    print(launch(sweep, runs, settings), file=sys.stderr, flush=True)
+    while not all(run.folder.result.exists() for run in runs):
+        time.sleep(settings.poll_seconds)
+        with suppress(SlurmError):  # The controller may be back in a moment.
+            if poll(sweep.path).finished:
+                return
 
 
 def adopt(path: Path, grid_file: Path, changes: dict[str, Any], array: str) -> Sweep:

@@ -5,20 +5,23 @@ import subprocess
 import time
 from collections import deque
 
+from coev.support.errors import TrainingInterrupted
+from coev.support.provenance import available_cores
 from coev.sweep.attempts import Attempts, last_line, tail
 from coev.sweep.frozen import PlannedRun, Sweep
 from coev.sweep.local.display import SweepDisplay
 from coev.sweep.status import status_of
 from coev.sweep.task import BUSY, task_command
-from coev.training.signals import StopRequest, TrainingInterrupted
+from coev.training.signals import StopRequest
 
 _POLL_SECONDS = 0.2
 
 Process = subprocess.Popen[bytes]
 
 
-def run_locally(sweep: Sweep, runs: list[PlannedRun], jobs: int) -> None:
+def run_locally(sweep: Sweep, runs: list[PlannedRun], jobs: int | None) -> None:
     """Try each unfinished run once. A signal saves those in progress, and then raises `TrainingInterrupted`."""
+    jobs = jobs or max(1, available_cores() // max(run.cores for run in runs))
     waiting = deque(run for run in runs if not run.folder.result.exists())
     # No process stands for a run that another one has, as a job that outlived its sweep does. It takes a place.
     active: dict[int, Process | None] = {}

@@ -5,7 +5,7 @@ from collections import Counter
 from functools import partial
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from coev.sweep.report.collection import Collection
 from coev.sweep.report.formats import show_difference, show_score
@@ -39,9 +39,10 @@ def render_page(collection: Collection, boards: list[Board], baseline: str | Non
     )
 
 
-def render(template: str, **values: Any) -> str:
+def render(template: str, package: str | None = None, /, **values: Any) -> str:
+    """`package` has further templates."""
     templates = Environment(
-        loader=PackageLoader("coev.sweep.report"),
+        loader=ChoiceLoader([PackageLoader(name) for name in (package, "coev.sweep.report") if name]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

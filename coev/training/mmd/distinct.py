@@ -13,7 +13,7 @@ class DistinctRows:
         self.rows = np.empty((most, width), np.float32)
         self.count = 0
         self._slots = np.zeros(2 << most.bit_length(), np.int32)  # 1 + a row's number, or 0.
-        self._multipliers = draws(0, np.arange(width)).astype(np.uint32) | 1
+        self._multipliers = (draws(0, np.arange(width)) | np.uint64(1)).astype(np.uint32)
 
     def clear(self) -> None:
         self._slots[:], self.count = 0, 0

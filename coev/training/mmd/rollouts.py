@@ -113,7 +113,7 @@ class Collector:
         )
         numbers = np.array([means, means + self._critic[shown], *policy, *critic], np.float32)
         columns = inputs.take(shown, axis=0), self._logits.take(shown, axis=0), choices, *numbers
-        return Rollout(*map(self._network.tensor, columns), spread=float(advantages[places].std()) + 1e-6)
+        return Rollout._make([*map(self._network.tensor, columns), float(advantages[places].std()) + 1e-6])
 
     def _show(self, places: Ints, inputs: Floats) -> None:
         """The network is asked only about what it has not yet seen in this rollout."""

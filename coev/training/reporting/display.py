@@ -39,7 +39,7 @@ def progress_bar(benchmark: str, score: str, resuming: bool) -> Iterator[Callabl
             if score != "win_rate":
                 scores = f"return {point.mean_return:+.3f} against {benchmark}, wins {point.win_rate:.1%}"
             if point.exploitability is not None:
-                scores = f"exploitability {point.exploitability:.3f}; {scores}"
+                scores += f"; its own exploitability is {point.exploitability:.3f}"
             console.print(
                 f"{point.steps:>11,} steps {point.seconds:5.0f} s  {point.stage:<10} {scores}", soft_wrap=True
             )

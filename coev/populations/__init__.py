@@ -1,0 +1,1 @@
+"""Many agents at once: tournaments between them, and leagues that train them against each other."""

@@ -1,0 +1,84 @@
+"""`tournament`: agents by name in, a table and a page out."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import Progress
+
+from coev.arena.contest import ContestSettings
+from coev.arena.zero_sum import check_two_sides
+from coev.games.registry import GameSpec, load_game
+from coev.games.teams import Teams, with_teams
+from coev.populations.cross_play import Tournament, cross_play
+from coev.populations.pages import tournament_page
+from coev.populations.pairs import Pairs
+from coev.roster.loading import MODEL_FILE, SNAPSHOTS, AgentSpec, load_agent
+from coev.support.errors import CoevError
+from coev.support.files import make_folder, write_atomically, write_json
+from coev.support.settings import split_spec
+
+MOST_AGENTS = 200
+PAGE = "tournament.html"
+
+
+def tournament(
+    agents: Sequence[AgentSpec],
+    game: GameSpec,
+    out_dir: str | os.PathLike[str],
+    games: int = 2000,
+    seed: int = 0,
+    *,
+    threads: int = 1,
+    openings: int = 0,
+    teams: Teams | None = None,
+    progress: bool = True,
+) -> Tournament:
+    """Grade every agent against every other, and write `tournament.json` and `tournament.html`.
+
+    Args:
+        agents: Each as for `load_agent`. A run's `snapshots` folder stands for all in it, as does a run given alone.
+        game: As for `load_game`. It must have two sides.
+        out_dir: Keeps each pair's games, so that a later call plays only the new pairs.
+        games: For each pair. This and the next four are as for `evaluate`.
+        seed: Fixes the deals.
+        threads: Changes the speed, never the result.
+        openings: Start each game with this many random moves.
+        teams: The seats of each of the two teams.
+        progress: Show a bar, and how many pairs were new, on standard error.
+    """
+    settings = ContestSettings.parse({"games": games, "seed": seed, "threads": threads, "openings": openings})
+    rules, folder = with_teams(load_game(game), teams), Path(out_dir).expanduser()
+    check_two_sides(rules, "a tournament")
+    given = [agents] if isinstance(agents, str | os.PathLike) else agents
+    specs = [one for spec in given for one in _expanded(spec, alone=len(given) == 1)]
+    if not 2 <= len(specs) <= MOST_AGENTS:
+        hint = "; a run has snapshots if it was trained with keep_snapshots = true" * (len(specs) == 1)
+        raise CoevError(f"a tournament takes 2 to {MOST_AGENTS} agents, not {len(specs)}{hint}")
+    loaded = [load_agent(spec, rules) for spec in specs]
+    if twice := [name for name, count in Counter(agent.name for agent in loaded).items() if count > 1]:
+        raise CoevError(f'two agents are both called "{twice[0]}"; give each once, or give them names of their own')
+
+    make_folder(folder)
+    pairs, console = Pairs(folder / "pairs", rules, settings), Console(stderr=True, quiet=not progress, highlight=False)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("pairs")
+        result = cross_play(rules, loaded, pairs, lambda done, total: bar.update(task, completed=done, total=total))
+    console.print(f"New pairs played: {pairs.played}.")
+    write_json(folder / "tournament.json", result.model_dump(mode="json"))
+    write_atomically(folder / PAGE, tournament_page(folder.resolve().name, result))
+    return result
+
+
+def _expanded(spec: AgentSpec, alone: bool) -> list[AgentSpec]:
+    if not isinstance(spec, str | os.PathLike):
+        return [spec]
+    text = os.fspath(spec)
+    name = text if os.path.exists(text) else split_spec(text)[0]  # noqa: PTH110 (Path's can raise)
+    folder = Path(name) / SNAPSHOTS if alone and os.path.isdir(Path(name).expanduser() / SNAPSHOTS) else Path(name)  # noqa: PTH112
+    if folder.name != SNAPSHOTS or (folder / MODEL_FILE).exists():
+        return [spec]
+    files = sorted((file.name for file in folder.expanduser().glob("*.safetensors")), key=lambda one: (len(one), one))
+    return [f"{folder / file}{text.strip()[len(name) :]}" for file in files] or [spec]
