@@ -58,14 +58,15 @@ class Matchmaker:
             self.pool.add(Opponent(self.learner.frozen(f"snapshot at {steps}"), POOL, steps))
         self._active = self.pool.draw(self._random)
 
-    def pick(self, games: int) -> list[Opponent]:
+    def pick(self, games: int) -> tuple[list[Opponent], Ints]:
+        """Some opponents, and which of them each game gets."""
         choices: list[Opponent] = []
         weights: list[float] = []
         for name, weight in self.stage.opponents.items():
             group = self._active if name == POOL else [self._fixed[name]]
             choices += group
             weights += [weight / len(group)] * len(group)
-        return [choices[i] for i in self._random.choice(len(choices), games, p=np.array(weights) / sum(weights))]
+        return choices, self._random.choice(len(choices), games, p=np.array(weights) / sum(weights))
 
     def hear(self, opponent: Opponent, outcomes: Ints) -> None:
         """`outcomes` are the learner's. They count toward the stage in which the games end."""

@@ -118,8 +118,9 @@ def outcomes_of(returns: Floats) -> Ints:
     returns = returns.round(9)  # Sums of the same rewards in another order must still be level.
     if returns.shape[1] == 1:
         return np.sign(returns).astype(np.int64)
-    top = returns == returns.max(axis=1, keepdims=True)
-    return np.where(top.all(axis=1, keepdims=True), DRAW, np.where(top, WIN, LOSS))
+    by_seat = np.ascontiguousarray(returns.T)  # numpy is slow along a short last axis.
+    top = by_seat == by_seat.max(axis=0)
+    return np.where(top.all(axis=0), DRAW, np.where(top, WIN, LOSS)).T
 
 
 class _FlatObserver(Observer):

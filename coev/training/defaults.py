@@ -39,6 +39,7 @@ _TRPO = {"ent_coef": 0.0, "target_kl": 0.01, "n_epochs": 4}
 _MMD = {
     "curriculum": {"stages": [{"name": "self-play", "opponents": {"self": 1}}], "sample": True},
     "n_epochs": 1,
+    "lr_schedule": "constant",  # A learner that froze would drag the average to wherever it stood.
     "gamma": 1.0,
     "keep_best": False,
     "eval_sample": True,
@@ -54,13 +55,15 @@ _MMD_IN_OPENSPIEL = {
     "ent_coef": 0.05,
 }
 _MMD_ON_A_TREE = {
+    "total_steps": 40_000_000,
     "n_envs": 4096,
     "n_steps": 4,
-    "learning_rate": 5e-3,
+    "learning_rate": 3e-3,
     "gae_lambda": 0.2,  # The critic can learn all of so small a game, so it is trusted more than the outcomes.
     "eval_games": 100_000,
     "selection_games": 10_000,
 }
+_MMD_IN_A_TINY_GAME = {"total_steps": 4_000_000, "ent_coef": 0.025}
 _FOR_PPO = {"curriculum", "seed_models", "init_model", "imitation", "clip_range", "target_kl"}
 _LARGEST_RETURN = 16  # That a critic learns well.
 
@@ -85,6 +88,6 @@ def defaults_for(game: Game | type[Game], algo: Any) -> dict[str, Any]:
         if (largest := game.rules.max_utility()) > _LARGEST_RETURN and math.isfinite(largest):
             defaults["reward"] = {"scale": _LARGEST_RETURN / largest}
         if game.is_small:
-            defaults |= _MMD_ON_A_TREE | {"total_steps": 3_000_000 if game.nodes < 1000 else 40_000_000}
+            defaults |= _MMD_ON_A_TREE | (_MMD_IN_A_TINY_GAME if game.nodes < 1000 else {})
     defaults["n_steps"] = max(defaults["n_steps"], 2 * getattr(game, "num_seats", 2))
     return defaults | _MMD

@@ -1,6 +1,7 @@
 """A batch of games from one side, in which the opponents are part of the environment."""
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import Protocol
 
 import numpy as np
@@ -21,7 +22,7 @@ _MAX_REDEALS = 1000
 
 
 class Opponents(Protocol):
-    def pick(self, games: int) -> list[Opponent]: ...
+    def pick(self, games: int) -> tuple[list[Opponent], Ints]: ...
 
     def hear(self, opponent: Opponent, outcomes: Ints) -> None: ...
 
@@ -91,12 +92,15 @@ class Episodes:
         return encoded._replace(inputs=np.concatenate([encoded.inputs, hidden], axis=1))
 
     def _seat_opponents(self, rows: Ints) -> None:
-        if self._opponents:  # Let go of the snapshots that no game still uses.
-            in_use, self._opponent_of = np.unique(self._opponent_of, return_inverse=True)
-            self._opponents = [self._opponents[index] for index in in_use]
+        if self._opponents and not (in_use := np.bincount(self._opponent_of, minlength=len(self._opponents)) > 0).all():
+            self._opponents = list(compress(self._opponents, in_use))  # Let go of snapshots that no game still uses.
+            self._opponent_of = (in_use.cumsum() - 1)[self._opponent_of]
         numbers = {opponent: number for number, opponent in enumerate(self._opponents)}
-        self._opponent_of[rows] = [numbers.setdefault(pick, len(numbers)) for pick in self._source.pick(len(rows))]
-        self._opponents = list(numbers)
+        choices, picks = self._source.pick(len(rows))
+        number_of = np.zeros(len(choices), np.int64)
+        for pick in dict.fromkeys(picks.tolist()):
+            number_of[pick] = numbers.setdefault(choices[pick], len(numbers))
+        self._opponent_of[rows], self._opponents = number_of[picks], list(numbers)
 
     def _by_opponent(self, rows: Ints) -> Iterator[tuple[Opponent, Ints]]:
         numbers = self._opponent_of[rows]

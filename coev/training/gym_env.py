@@ -64,8 +64,8 @@ class _OneOpponent:
     def __init__(self, agent: Agent) -> None:
         self._opponent = Opponent(agent.fork(), agent.name)
 
-    def pick(self, games: int) -> list[Opponent]:
-        return [self._opponent] * games
+    def pick(self, games: int) -> tuple[list[Opponent], Ints]:
+        return [self._opponent], np.zeros(games, np.int64)
 
     def hear(self, opponent: Opponent, outcomes: Ints) -> None:
         """The caller keeps its own score."""

@@ -75,7 +75,7 @@ class Run:
         self.is_sound = True  # Not while its weights are ahead of its steps, nor once they have diverged.
         self.resumed_at: list[int] = []
         self.imitation: dict[str, Any] | None = None
-        self._seed = config.seed
+        self._seed, self._device = config.seed, device
         self._callbacks = callbacks
         self.start_clock()
 
@@ -228,6 +228,7 @@ class Run:
     def _seed_libraries(self) -> None:
         """stable-baselines3 draws from the global generators. Seeding each update leaves no state to save."""
         for_torch, for_numpy = np.random.SeedSequence([self._seed, self.steps]).generate_state(2).tolist()
-        torch.manual_seed(for_torch)
+        # To seed a GPU that is not in use costs a millisecond.
+        (torch.default_generator if self._device.type == "cpu" else torch).manual_seed(for_torch)
         np.random.seed(for_numpy)
         random.seed(for_numpy)

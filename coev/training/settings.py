@@ -64,8 +64,8 @@ class MmdOptions(Settings):
     magnet_rate: Share = 0.07
     """How far the magnet follows the learner at each update."""
     exploration: Share = 0.15
-    """The share of training moves that are uniform, at first."""
-    averaging: Share = 0.15
+    """The share of training moves that are uniform, to explore."""
+    averaging: Share = 0.3
     """About what share of the run so far the agent's weights are the average of. With 0 they are the last."""
 
 

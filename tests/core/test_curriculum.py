@@ -25,10 +25,15 @@ def matchmaker(*stages, seed_models=(), **pool):
     )
 
 
+def picks(maker, games):
+    choices, drawn = maker.pick(games)
+    return [choices[index] for index in drawn]
+
+
 def test_opponents_are_mixed_by_their_weights():
     maker = matchmaker({"opponents": {"random": 1, "pool": 2, "Self": 3, "simple": 4}}, active=3)
     maker.begin_rollout(0, 100)
-    shares = {label: n / 20_000 for label, n in Counter(pick.label for pick in maker.pick(20_000)).items()}
+    shares = {label: n / 20_000 for label, n in Counter(pick.label for pick in picks(maker, 20_000)).items()}
     assert shares == pytest.approx({"random": 0.1, "pool": 0.2, "self": 0.3, "simple": 0.4}, abs=0.015)
 
 
@@ -37,14 +42,14 @@ def test_stages_advance_by_share_of_the_budget():
     met = []
     for steps in (0, 29, 30, 99):
         maker.begin_rollout(steps, 100)
-        met.append(maker.pick(1)[0].label)
+        met.append(picks(maker, 1)[0].label)
     assert met == ["random", "random", "self", "self"]
 
 
 def test_a_stage_advances_once_a_full_window_reaches_its_win_rate():
     bar = {"win_rate": 0.8, "window": 10}
     maker = matchmaker({"opponents": {"random": 1}} | bar, {"opponents": {"self": 1}} | bar, {"opponents": {"pool": 1}})
-    random, reached = maker.pick(1)[0], []
+    random, reached = picks(maker, 1)[0], []
     for outcomes in ([1] * 7, [-1, 0, -1], [1] * 7, [1], [1] * 20):  # The last are left over from stage one.
         maker.hear(random, np.array(outcomes))
         maker.begin_rollout(0, 100)
@@ -69,7 +74,7 @@ def test_self_follows_the_learner_and_a_snapshot_does_not():
     maker.begin_rollout(0, 100)
     with torch.no_grad():
         next(learner.network.parameters()).zero_()
-    changed = {pick.label: not next(pick.agent.network.parameters()).any() for pick in maker.pick(50)}
+    changed = {pick.label: not next(pick.agent.network.parameters()).any() for pick in picks(maker, 50)}
     assert changed == {"self": True, "pool": False}
 
 

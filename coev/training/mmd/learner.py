@@ -16,7 +16,7 @@ from coev.training.extra_loss import ExtraLoss
 from coev.training.mmd.rollouts import Collector, Rollout
 from coev.training.settings import LearnerSettings, MmdOptions
 
-_LAST_ENTROPY, _LAST_EXPLORATION = 0.5, 0.25  # As shares of the first.
+_LAST_ENTROPY = 0.4  # The entropy bonus falls to this share of `ent_coef`.
 _FLOOR = 5.0  # No move is pushed further below uniform play, in nats. The network would spend itself on such moves.
 
 
@@ -66,8 +66,7 @@ class MmdLearner:
             _follow(self._magnet, self._average, 1)
         self._collector.start()
         for _ in range(steps, budget, self._settings.n_envs * self._settings.n_steps):
-            exploration = self._options.exploration * _LAST_EXPLORATION ** self._progress()
-            if (rollout := self._collector.collect(exploration, carry_on)) is None:
+            if (rollout := self._collector.collect(self._options.exploration, carry_on)) is None:
                 return
             before_update()
             metrics = self._update(rollout)

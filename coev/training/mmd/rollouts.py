@@ -16,7 +16,7 @@ from coev.training.episodes import Episodes
 from coev.training.mmd.distinct import DistinctRows
 
 _NONE = -1  # As a decision's place. The tables end in a row of zeros for it.
-_TRUST = 0.1  # What play counts for after a move that was made only to explore.
+_TRUST = 0.2  # What play counts for after a move that was made only to explore.
 
 
 class Rollout(NamedTuple):
