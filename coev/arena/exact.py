@@ -35,7 +35,7 @@ def quick_exploitability(game: Game, agent: Agent) -> float | None:
     is_small = isinstance(game, OpenSpielGame) and is_two_player_zero_sum(game) and game.is_small and game.tree
     try:
         return exploitability(game, agent) if is_small and gives_policy(agent) else None
-    except NotExactError:
+    except CoevError:  # Nobody asked for it, and `exploit` gives the cause.
         return None
 
 

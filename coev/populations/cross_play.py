@@ -68,7 +68,7 @@ def cross_play(
         played[(i, j) if pair.grade.agent == agents[i].name else (j, i)] = pair
         on_pair(len(played), count * (count - 1) // 2)
     grades = [pair.grade for pair in played.values()]
-    by_wins = all(grade.score == "win_rate" for grade in grades)
+    by_wins = game.score == "win_rate"
     totals = [pair.grade.mean_return + pair.rival_return[0] for pair in played.values()]
 
     level: Mean = (0.0, (0.0, 0.0))

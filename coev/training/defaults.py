@@ -55,7 +55,7 @@ _MMD_IN_OPENSPIEL = {
     "ent_coef": 0.05,
 }
 _MMD_ON_A_TREE = {
-    "total_steps": 40_000_000,
+    "total_steps": 24_000_000,
     "n_envs": 4096,
     "n_steps": 4,
     "learning_rate": 3e-3,
@@ -63,7 +63,7 @@ _MMD_ON_A_TREE = {
     "eval_games": 100_000,
     "selection_games": 10_000,
 }
-_MMD_IN_A_TINY_GAME = {"total_steps": 4_000_000, "ent_coef": 0.025}
+_MMD_IN_A_TINY_GAME = {"total_steps": 3_000_000, "n_envs": 512, "ent_coef": 0.025}
 _FOR_PPO = {"curriculum", "seed_models", "init_model", "imitation", "clip_range", "target_kl"}
 _LARGEST_RETURN = 16  # That a critic learns well.
 

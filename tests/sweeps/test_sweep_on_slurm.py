@@ -253,3 +253,11 @@ def test_watchdog_is_replaced_when_it_dies_but_not_when_it_is_cancelled(launch, 
     assert "was cancelled" in (out / f"slurm/watchdog-{third}.out").read_text()
     assert len(tasks()) == 1
     assert "No watchdog is in the queue" in coev("sweep", "status", out).stdout
+
+
+def test_a_league_waits_for_each_round_and_goes_on_to_the_next(cluster, coev, tmp_path, out):
+    learners = '[learners.main]\nrole = "main"\n[slurm]\npoll_seconds = 0.5\n'
+    done = coev("league", write_grid(tmp_path, "rounds = 2\ngames = 4", learners), "--out", out, "--slurm")
+    assert "After round 2, the league's agent is main-2" in done.stdout, done.stderr
+    assert [bool(attempts_at(run)[0]["job"]) for run in out.glob("runs/main-*")] == [True, True]
+    wait_for(lambda: not jobs())

@@ -1,7 +1,6 @@
 """Magnetic mirror descent (Sokota et al., 2023, arXiv:2206.05825). docs/equilibria.md says what is added, and why."""
 
 import copy
-from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -17,6 +16,7 @@ from coev.training.mmd.rollouts import Collector, Rollout
 from coev.training.settings import LearnerSettings, MmdOptions
 
 _LAST_ENTROPY = 0.4  # The entropy bonus falls to this share of `ent_coef`.
+_ROWS_FOR_KL = 128
 _FLOOR = 5.0  # No move is pushed further below uniform play, in nats. The network would spend itself on such moves.
 
 
@@ -79,21 +79,20 @@ class MmdLearner:
         settings, network = self._settings, self._network
         rate = settings.learning_rate * (1 - self._progress() if settings.lr_schedule == "linear" else 1)
         self.optimizer.param_groups[0]["lr"] = rate
-        before, targets, metrics = self._mirror_step(rollout)
+        targets, metrics = self._mirror_step(rollout)
         # The mean of n outcomes is worth the root of n. A weight of n would leave rare moves unlearned.
         weights = rollout.counts / rollout.visits.sqrt()
         weights /= weights.mean()
         critic_weights = rollout.critic_counts / rollout.critic_visits.sqrt()
         critic_weights /= critic_weights.mean()
-        found, parts = defaultdict(list), max(1, round(len(weights) / settings.batch_size))
+        losses, parts = [], max(1, round(len(weights) / settings.batch_size))
         network.train()
         for _ in range(settings.n_epochs):
             for rows in torch.randperm(len(weights), device=weights.device).tensor_split(parts):
                 inputs, choices = rollout.inputs.index_select(0, rows), rollout.choices[rows]
                 logits, values = network(inputs)
                 log_probs = logits.log_softmax(dim=1)
-                chosen = _of(log_probs, choices)
-                policy_loss = (weights[rows] * (chosen - targets[rows]) ** 2).mean() / 2
+                policy_loss = (weights[rows] * (_of(log_probs, choices) - targets[rows]) ** 2).mean() / 2
                 value_loss = (critic_weights[rows] * (values[:, 0] - rollout.returns[rows]) ** 2).mean()
                 loss = policy_loss + settings.vf_coef * value_loss / rollout.spread**2
                 if self._extra_loss:
@@ -102,16 +101,15 @@ class MmdLearner:
                 loss.backward()
                 torch.nn.utils.clip_grad_norm_(self._weights, settings.max_grad_norm, foreach=True)
                 self.optimizer.step()
-                moved = ((chosen.detach() - before[rows]) ** 2 * before[rows].exp()).mean() / 2
-                for name, value in (("policy_loss", policy_loss), ("value_loss", value_loss), ("approx_kl", moved)):
-                    found[name].append(value.item())
+                losses.append((policy_loss.item(), value_loss.item()))
         network.eval()
-        metrics |= {name: float(np.mean(values)) for name, values in found.items()} | {"learning_rate": rate}
+        metrics |= dict(zip(("policy_loss", "value_loss"), np.mean(losses, axis=0).tolist(), strict=True))
+        metrics |= {"approx_kl": self._approx_kl(rollout), "learning_rate": rate}
         return metrics | ({"extra_loss": self._extra_loss.mean()} if self._extra_loss else {})
 
     @torch.no_grad()
-    def _mirror_step(self, rollout: Rollout) -> tuple[Tensor, Tensor, dict[str, float]]:
-        """The log-probability of each row's choice, now and after a step of mirror descent; and some metrics."""
+    def _mirror_step(self, rollout: Rollout) -> tuple[Tensor, dict[str, float]]:
+        """The log-probability of each row's choice after a step of mirror descent, and some metrics."""
         log_probs = rollout.logits.log_softmax(dim=1)
         from_magnet = log_probs - self._magnet.logits(rollout.inputs).log_softmax(dim=1)
         temperature = self._settings.ent_coef * _LAST_ENTROPY ** self._progress()
@@ -122,7 +120,16 @@ class MmdLearner:
         targets = torch.maximum(now + rollout.advantages / rollout.spread - penalty, torch.minimum(now, floor))
         shares = rollout.counts / rollout.counts.sum()
         means = {"entropy": -log_probs, "magnet_kl": from_magnet}
-        return now, targets, {name: (shares @ (probabilities * one)).sum().item() for name, one in means.items()}
+        return targets, {name: (shares @ (probabilities * one)).sum().item() for name, one in means.items()}
+
+    @torch.no_grad()
+    def _approx_kl(self, rollout: Rollout) -> float:
+        """Between the policy that played the rollout and the one after the update."""
+        rows = torch.multinomial(rollout.counts, _ROWS_FOR_KL, replacement=True)
+        before, after = (
+            logits.log_softmax(dim=1) for logits in (rollout.logits[rows], self._network.logits(rollout.inputs[rows]))
+        )
+        return (before.exp() * (before - after)).sum(dim=1).mean().item()
 
 
 def _of(table: Tensor, choices: Tensor) -> Tensor:
