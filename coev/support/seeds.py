@@ -38,16 +38,15 @@ def below(bits: np.uint64, limit: int) -> np.int64:
 
 @kernel
 def _draw_each(seeds: Seeds, indices: Ints) -> Seeds:
-    bits = np.empty(len(seeds), np.uint64)
-    for i in range(len(seeds)):
-        bits[i] = draw(seeds[i], indices[i])
+    bits = np.empty(len(indices) if len(seeds) == 1 else len(seeds), np.uint64)
+    for i in range(len(bits)):
+        bits[i] = draw(seeds[min(i, len(seeds) - 1)], indices[min(i, len(indices) - 1)])
     return bits
 
 
 def draws(seeds: Seeds | int, indices: Ints | int) -> Seeds:
-    """`draw` over arrays, which broadcast against each other."""
-    pair = np.broadcast_arrays(np.atleast_1d(np.asarray(seeds, np.uint64)), np.asarray(indices, np.int64))
-    return _draw_each(pair[0].copy(), pair[1].copy())
+    """`draw` over arrays of one length. Either may be a single number."""
+    return _draw_each(np.array(seeds, np.uint64, ndmin=1), np.array(indices, np.int64, ndmin=1))
 
 
 def as_uniform(bits: Seeds) -> Floats:

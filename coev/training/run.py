@@ -198,8 +198,8 @@ class Run:
         self._began = self.seconds, *self._games_and_wins()
 
     def _end_update(self, measured: dict[str, float]) -> dict[str, Any]:
-        weights = self.agent.network.parameters()
-        if not (math.isfinite(measured["value_loss"]) and all(weight.isfinite().all() for weight in weights)):
+        weights = torch.cat([weight.detach().flatten() for weight in self.agent.network.parameters()])
+        if not (math.isfinite(measured["value_loss"]) and weights.abs().max().isfinite()):
             raise DivergedError("its weights or its values are no longer finite numbers")
         seconds, games, wins = (
             now - then for now, then in zip((self.seconds, *self._games_and_wins()), self._began, strict=True)

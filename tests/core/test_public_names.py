@@ -16,7 +16,7 @@ from coev.results import compare, mean_curve, read_results
 from coev.stats import mean, mean_grade, rate, ratings
 
 ROOT = Path(__file__).parents[2]
-BENCH = ("agents", "curriculum", "envs", "game", "llm", "paper", "slurm", "sweep")
+BENCH = ("agents", "curriculum", "envs", "game", "league", "llm", "paper", "slurm", "sweep")
 MODULES = ("coev", "coev.bench", "coev.envs.gin_rummy", "coev.results", "coev.stats")
 PUBLIC = {*MODULES, *(f"{module}.{name}" for module in MODULES for name in import_module(module).__all__)}
 LEVERS = ROOT / "sweep/results/levers"

@@ -138,7 +138,6 @@ def _of(table: Tensor, choices: Tensor) -> Tensor:
 
 @torch.no_grad()
 def _follow(follower: Network, leader: Network, share: float) -> None:
-    for own, other in zip(follower.parameters(), leader.parameters(), strict=True):
-        own.lerp_(other, share)
+    torch._foreach_lerp_(list(follower.parameters()), list(leader.parameters()), share)
     for kept, latest in zip(follower.buffers(), leader.buffers(), strict=True):
         kept.copy_(latest)

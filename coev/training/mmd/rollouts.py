@@ -48,6 +48,7 @@ class Collector:
         self._episodes = episodes
         self._encoder = encoder
         self._network = network
+        self._device = next(network.parameters()).device
         self._gamma = gamma
         self._gae_lambda = gae_lambda
         games, sides = episodes.batch.returns.shape
@@ -113,7 +114,9 @@ class Collector:
         )
         numbers = np.array([means, means + self._critic[shown], *policy, *critic], np.float32)
         columns = inputs.take(shown, axis=0), self._logits.take(shown, axis=0), choices, *numbers
-        return Rollout._make([*map(self._network.tensor, columns), float(advantages[places].std()) + 1e-6])
+        return Rollout._make(
+            [*(torch.from_numpy(column).to(self._device) for column in columns), float(advantages[places].std()) + 1e-6]
+        )
 
     def _show(self, places: Ints, inputs: Floats) -> None:
         """The network is asked only about what it has not yet seen in this rollout."""
