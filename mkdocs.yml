@@ -43,6 +43,8 @@ nav:
       - networks.md
       - agents.md
       - benchmark.md
+      - equilibria.md
+      - populations.md
       - watching.md
       - own-game.md
       - compiled-game.md

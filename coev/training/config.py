@@ -37,8 +37,6 @@ from coev.training.settings import INCIDENTAL, GradingSettings, LearnerSettings,
 from coev.training.warm_start import warm_start_network
 
 MAX_ROLLOUT = 2**21
-_FEWEST_UPDATES = 50  # A short run plays fewer games at once, so as to get this many updates.
-_FEWEST_MMD_UPDATES = 400
 
 
 def _agent_spec(value: Any) -> Any:
@@ -208,10 +206,14 @@ def _filled(table: dict[str, Any], game: Game | type[Game]) -> dict[str, Any]:
     if "n_envs" not in table:
         with suppress(ValidationError):  # The fields' own checks report it.
             steps, length = (TypeAdapter(Whole).validate_python(filled[name]) for name in ("total_steps", "n_steps"))
-            updates = _FEWEST_MMD_UPDATES if str(table.get("algo")).strip().lower() == "mmd" else _FEWEST_UPDATES
-            while filled["n_envs"] > 8 and filled["n_envs"] * length * updates > steps:
+            while filled["n_envs"] > 8 and filled["n_envs"] * length * _fewest_updates(filled) > steps:
                 filled["n_envs"] //= 2
     return filled
+
+
+def _fewest_updates(fields: dict[str, Any]) -> int:
+    """A short run plays fewer games at once, so as to get this many. Under 512 games, an update is hardly quicker."""
+    return 400 if str(fields.get("algo")).strip().lower() == "mmd" and fields["n_envs"] > 512 else 50
 
 
 def _subtable(table: Mapping[str, Any], name: str) -> dict[str, Any]:

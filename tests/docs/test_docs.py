@@ -41,7 +41,12 @@ def test_the_tutorial_leads_from_a_first_run_to_a_figure(tmp_path):
 @pytest.mark.long
 @pytest.mark.parametrize(
     ("page", "said"),
-    [("extending.md", "Lowest wins"), ("teams.md", "random / random has a mean return of"), ("export.md", "ace plays")],
+    [
+        ("extending.md", "Lowest wins"),
+        ("teams.md", "random / random has a mean return of"),
+        ("export.md", "ace plays"),
+        ("populations.md", "has an exploitability of"),
+    ],
 )
 def test_a_guide_runs_as_it_is_written(tmp_path, page, said):
     assert said in follow(page, tmp_path)
