@@ -63,7 +63,13 @@ _MMD_ON_A_TREE = {
     "eval_games": 100_000,
     "selection_games": 10_000,
 }
-_MMD_IN_A_TINY_GAME = {"total_steps": 3_000_000, "n_envs": 512, "ent_coef": 0.025}
+_MMD_IN_A_TINY_GAME = {
+    "total_steps": 3_000_000,
+    "n_envs": 1024,
+    "n_epochs": 3,  # A rollout merges into one minibatch, and with one pass the network lags and circles.
+    "ent_coef": 0.03,
+    "algo_options": {"magnet": 0.6},
+}
 _FOR_PPO = {"curriculum", "seed_models", "init_model", "imitation", "clip_range", "target_kl"}
 _LARGEST_RETURN = 16  # That a critic learns well.
 
@@ -82,6 +88,7 @@ def defaults_for(game: Game | type[Game], algo: Any) -> dict[str, Any]:
     algo, defaults = str(algo).strip().lower(), overlay(_ANY_GAME, written_out(game.defaults, Path()))
     if algo != "mmd":
         return overlay(defaults, _TRPO if algo == "trpo" else {})
+    defaults |= _MMD
     if isinstance(game, OpenSpielGame):
         defaults = overlay(defaults, _MMD_IN_OPENSPIEL)
         defaults["network"]["privileged_critic"] = game.num_seats > 1
@@ -90,4 +97,4 @@ def defaults_for(game: Game | type[Game], algo: Any) -> dict[str, Any]:
         if game.is_small:
             defaults |= _MMD_ON_A_TREE | (_MMD_IN_A_TINY_GAME if game.nodes < 1000 else {})
     defaults["n_steps"] = max(defaults["n_steps"], 2 * getattr(game, "num_seats", 2))
-    return defaults | _MMD
+    return defaults
