@@ -27,9 +27,10 @@ def one_seed(folder: Path, seed: int, jobs: int) -> dict:
     quiet = {"seed": seed, "threads": 1, "keep_best": False, "curve_points": 1, "selection_games": 200}
     train(CoevConfig(total_steps=rounds[-1]["steps"], curriculum=SELF_PLAY, out_dir=folder / "self-play", **quiet))
     margins = {"league against self-play": evaluate(folder / "league", folder / "self-play", games=GAMES).win_margin}
+    fresh = quiet | {"seed": 100 + seed, "total_steps": 1_000_000}
     for name in ("league", "self-play"):
         margins[f"{name} against gold"] = evaluate(folder / name, "gold", games=GAMES).win_margin
-        response = exploit(folder / name, training=quiet | {"seed": 100 + seed, "out_dir": folder / f"against {name}"})
+        response = exploit(folder / name, training=fresh | {"out_dir": folder / f"against-{name}"})
         margins[f"response against {name}"] = response.grade.win_margin
     margins["difference against gold"] = margins["league against gold"] - margins["self-play against gold"]
     margins["difference of responses"] = margins["response against league"] - margins["response against self-play"]

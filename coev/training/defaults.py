@@ -55,10 +55,11 @@ _MMD_IN_OPENSPIEL = {
     "ent_coef": 0.05,
 }
 _MMD_ON_A_TREE = {
-    "total_steps": 24_000_000,
-    "n_envs": 4096,
+    "total_steps": 32_000_000,
+    "n_envs": 8192,
     "n_steps": 4,
-    "learning_rate": 3e-3,
+    "n_epochs": 2,
+    "learning_rate": 2e-3,
     "gae_lambda": 0.2,  # The critic can learn all of so small a game, so it is trusted more than the outcomes.
     "eval_games": 100_000,
     "selection_games": 10_000,
@@ -67,6 +68,7 @@ _MMD_IN_A_TINY_GAME = {
     "total_steps": 3_000_000,
     "n_envs": 1024,
     "n_epochs": 3,  # A rollout merges into one minibatch, and with one pass the network lags and circles.
+    "learning_rate": 3e-3,
     "ent_coef": 0.03,
     "algo_options": {"magnet": 0.6},
 }
