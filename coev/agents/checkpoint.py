@@ -38,7 +38,7 @@ def save_agent(path: Path, agent: NetworkAgent, training: dict[str, Any]) -> Non
         "embedding_widths": network.shape.embedding,
         "training": training,
     }
-    if training.get("config", {}).get("algo") == "mmd":  # The best move of an equilibrium is easy to exploit.
+    if agent.sample and training.get("config", {}).get("algo") == "mmd":  # Its best move is easy to exploit.
         header["sample"] = True
     write_tensors(path, network.state_dict(), header)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from coev.agents.base import Agent, Group
 from coev.games.base import View
-from coev.support.arrays import Floats, Ints
+from coev.support.arrays import Bools, Floats, Ints
 from coev.support.errors import CoevError
 from coev.support.seeds import as_uniform, draws
 
@@ -44,6 +44,10 @@ class Mixture(Group):
 
     def act(self, view: View) -> Ints:
         return self._answers(view, lambda agent: agent.act(view))
+
+    def label(self, view: View) -> tuple[Ints, Bools]:
+        actions, meant = self._answers(view, lambda agent: np.stack(agent.label(view), axis=1)).T
+        return actions, meant.astype(bool)
 
     def policy(self, view: View) -> Floats:
         return self._answers(view, lambda agent: agent.policy(view))

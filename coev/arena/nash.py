@@ -7,21 +7,23 @@ from scipy.special import logsumexp, softmax
 
 from coev.support.arrays import Bools, Floats
 
+_LEAST_WEIGHT = 1e-6  # Of the largest. With no such limit the solver fails on some large tables.
+
 
 def nash_weights(payoffs: Floats) -> Floats:
     """Of all mixtures that no agent beats, the one of most entropy (Balduzzi et al., 2018). Copies share a weight."""
     count, scaled = len(payoffs), payoffs / (np.abs(payoffs).max() or 1)
     # Such weights stay so when scaled up, so one linear program finds every agent that can have any.
     limits = np.block([[scaled, np.zeros((count, count))], [-np.eye(count), np.eye(count)]])
-    bounds = [(0, None)] * count + [(0, 1)] * count
+    bounds = [(0, 1 / _LEAST_WEIGHT)] * count + [(0, 1)] * count
     used = linprog([0] * count + [-1] * count, limits, np.zeros(2 * count), bounds=bounds).x[count:] > 0.5
     against = scaled[:, used]
 
     def dual(prices: Floats) -> tuple[float, Floats]:
         return logsumexp(-prices @ against), -against @ softmax(-prices @ against)
 
-    options = {"ftol": 1e-16, "maxiter": 10_000}
-    prices = minimize(dual, np.zeros(count), jac=True, bounds=bounds[:count], method="SLSQP", options=options).x
+    options, positive = {"ftol": 1e-16, "maxiter": 10_000}, [(0, None)] * count
+    prices = minimize(dual, np.zeros(count), jac=True, bounds=positive, method="SLSQP", options=options).x
     weights = np.zeros(count)
     weights[used] = softmax(-prices @ against)
     return weights

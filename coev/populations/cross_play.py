@@ -79,8 +79,9 @@ def cross_play(
         payoffs[i][j], payoffs[j][i] = (lead, interval), (0 - lead, interval and (0 - interval[1], 0 - interval[0]))
     if not np.allclose(totals, 0):  # Then an agent's return against itself is not known to be 0.
         for i, agent in enumerate(agents):
-            grade = pairs.of(agent, agent).grade
-            returns[i][i] = grade.mean_return, grade.intervals["mean_return"]
+            pair = pairs.of(agent, agent)
+            returns[i][i] = pair.grade.mean_return, pair.grade.intervals["mean_return"]
+            totals.append(pair.grade.mean_return + pair.rival_return[0])
 
     notes = [note for grade in grades for note in grade.notes]
     notes += [describe_usage(getattr(one, side), usage) for one in grades for side, usage in one.llm.items()]

@@ -21,8 +21,9 @@ from coev.populations.cross_play import Tournament, cross_play
 from coev.populations.league_file import Learner, read_league
 from coev.populations.league_record import LeagueRecord, Round
 from coev.populations.pages import league_page
-from coev.populations.pairs import Pairs
+from coev.populations.pairs import Pairs, digest_of
 from coev.populations.roles import Member, league_weights, opponent_weights
+from coev.populations.tournaments import load_entrants
 from coev.roster.loading import load_agent
 from coev.roster.mixtures import MIXTURE_FILE, write_mixture
 from coev.support.errors import CoevError, blame
@@ -47,13 +48,14 @@ class League:
         with blame(file):
             self._game = with_teams(load_game(config.game), config.teams)
             stakes_of(self._game, "a league")
-            self._members = [Member(load_agent(spec, self._game), spec) for spec in dict.fromkeys(self.settings.start)]
+            self._members = list(map(Member, load_entrants(self.settings.start, self._game), self.settings.start))
             identities = {one.name: load_setup(one.config).identity(one.config) for one in self._learners}
         terms = self.settings.model_dump(mode="json", include={"games", "seed", "start"})
+        terms["digests"] = {one.agent.name: digest_of(one.agent) for one in self._members}
         terms["learners"] = [[one.name, one.role, one.restarts, one.self_play] for one in self._learners]
         self.record = LeagueRecord(settings=terms, learners=identities)
         contests = ContestSettings(games=self.settings.games, seed=config.eval_seed, openings=config.eval_openings)
-        self._pairs = Pairs(self.folder / "pairs", self._game, contests)
+        self._pairs = Pairs(self.folder / "pairs", self._game, config.game, contests)
 
     def run(self, launch: Launcher) -> None:
         """A round that is done is only read again, so this resumes from wherever it was stopped."""
@@ -92,7 +94,7 @@ class League:
                 itself = {SELF: learner.self_play} if learner.self_play else {}
                 name, seed = f"{learner.name}-{number}", (self.settings.seed * 1000 + number) * 1000 + index
                 shares[name] = {one.agent.name: weight for one, weight in met if weight} | itself
-                opponents = {str(one.spec): weight for one, weight in met if weight} | itself
+                opponents = {one.full_spec(): weight for one, weight in met if weight} | itself
                 cells[name] = learner, Cell(name, self._config(learner, opponents, seed), (seed,))
         grid = Grid(self._file, [cell for _, cell in cells.values()], None, None, self.settings.slurm)
         runs = self._finished_runs(grid, launch)
@@ -101,8 +103,7 @@ class League:
         this = Round(round=number, opponents=shares, steps=before.steps, core_seconds=before.core_seconds, agent={})
         for run in runs:
             learner, result = cells[run.cell][0], run.folder.read_result()
-            network = learner.config.network
-            agent = load_agent(run.folder.path, self._game, network=network.kind if network.custom else None)
+            agent = load_agent(run.folder.path, self._game, network=learner.own_network)
             agent.name = run.cell
             self._members.append(Member(agent, run.folder.path, learner, number))
             this.steps, this.core_seconds = this.steps + result.steps, this.core_seconds + (result.core_seconds or 0)
@@ -141,7 +142,7 @@ class League:
         return table
 
     def _write(self, table: Tournament) -> None:
-        specs = {member.agent.name: member.spec for member in self._members}
+        specs = {member.agent.name: str(member.spec) for member in self._members}
         last = self.record.rounds[-1]
         write_mixture(self.folder / MIXTURE_FILE, {specs[name]: weight for name, weight in last.agent.items()})
         write_json(self.folder / "tournament.json", table.model_dump(mode="json"))

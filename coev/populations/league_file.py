@@ -49,6 +49,11 @@ class Learner:
     self_play: float
     config: CoevConfig
 
+    @property
+    def own_network(self) -> Any:
+        """The user's class, which its checkpoints need in order to load."""
+        return self.config.network.kind if self.config.network.custom else None
+
 
 def read_league(path: Path, changes: Mapping[str, Any]) -> tuple[LeagueSettings, list[Learner]]:
     """`changes` are laid over the file's top level."""

@@ -11,6 +11,7 @@ from coev.arena.contest import ContestSettings, contest
 from coev.arena.evaluation import Evaluation
 from coev.arena.intervals import Interval, mean_interval
 from coev.games.base import Batch, Game
+from coev.games.registry import GameSpec, source_of
 from coev.support.arrays import Floats, Ints, Seeds
 from coev.support.files import make_folder, write_json
 from coev.support.fingerprints import fingerprint, joined
@@ -27,14 +28,19 @@ class Pair(BaseModel):
     """Half of the agent's return less its rival's. In a zero-sum game that is its return."""
 
 
+def digest_of(agent: Agent) -> str:
+    return joined(fingerprint((agent.name, agent, getattr(agent, "sample", None))))
+
+
 class Pairs:
     """A file is named for all that decides its games, so an agent whose weights or code have changed is a new one."""
 
-    def __init__(self, folder: Path, game: Game, settings: ContestSettings) -> None:
+    def __init__(self, folder: Path, game: Game, spec: GameSpec, settings: ContestSettings) -> None:
+        """`spec` is what `game` was loaded from."""
         self.played = 0
         self._folder, self._game, self._settings = folder, game, settings
-        terms = game.name, game.describe_rules(), game.teams, settings.model_dump(exclude={"threads"}), game
-        self._terms = joined(fingerprint(terms))
+        terms = game.name, game.describe_rules(), game.teams, settings.model_dump(exclude={"threads"})
+        self._terms = joined(fingerprint((terms, source_of(spec), game)))
         self._digests: dict[int, tuple[Agent, str]] = {}
         self._known: dict[str, Pair] = {}
 
@@ -52,7 +58,7 @@ class Pairs:
 
     def _digest(self, agent: Agent) -> str:
         if id(agent) not in self._digests:
-            self._digests[id(agent)] = agent, joined(fingerprint((agent.name, agent, getattr(agent, "sample", None))))
+            self._digests[id(agent)] = agent, digest_of(agent)
         return self._digests[id(agent)][1]
 
     def _play(self, agent: Agent, rival: Agent) -> Pair:

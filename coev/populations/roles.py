@@ -25,6 +25,10 @@ class Member(NamedTuple):
     learner: Learner | None = None
     round: int = 0
 
+    def full_spec(self) -> str:
+        network = self.learner and self.learner.own_network
+        return f"{self.spec}:network={network}" if network else str(self.spec)
+
 
 def league_weights(members: Sequence[Member], table: Tournament) -> Floats:
     """The league's own agent: its latest main agents, or with none the Nash mixture."""

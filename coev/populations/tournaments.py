@@ -1,5 +1,6 @@
 """`tournament`: agents by name in, a table and a page out."""
 
+import copy
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -8,8 +9,10 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
+from coev.agents.base import Agent
 from coev.arena.contest import ContestSettings
 from coev.arena.zero_sum import check_two_sides
+from coev.games.base import Game
 from coev.games.registry import GameSpec, load_game
 from coev.games.teams import Teams, with_teams
 from coev.populations.cross_play import Tournament, cross_play
@@ -18,6 +21,7 @@ from coev.populations.pairs import Pairs
 from coev.roster.loading import MODEL_FILE, SNAPSHOTS, AgentSpec, load_agent
 from coev.support.errors import CoevError
 from coev.support.files import make_folder, write_atomically, write_json
+from coev.support.references import is_reference
 from coev.support.settings import split_spec
 
 MOST_AGENTS = 200
@@ -57,12 +61,11 @@ def tournament(
     if not 2 <= len(specs) <= MOST_AGENTS:
         hint = "; a run has snapshots if it was trained with keep_snapshots = true" * (len(specs) == 1)
         raise CoevError(f"a tournament takes 2 to {MOST_AGENTS} agents, not {len(specs)}{hint}")
-    loaded = [load_agent(spec, rules) for spec in specs]
-    if twice := [name for name, count in Counter(agent.name for agent in loaded).items() if count > 1]:
-        raise CoevError(f'two agents are both called "{twice[0]}"; give each once, or give them names of their own')
+    loaded = load_entrants(specs, rules)
 
     make_folder(folder)
-    pairs, console = Pairs(folder / "pairs", rules, settings), Console(stderr=True, quiet=not progress, highlight=False)
+    pairs = Pairs(folder / "pairs", rules, game, settings)
+    console = Console(stderr=True, quiet=not progress, highlight=False)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("pairs")
         result = cross_play(rules, loaded, pairs, lambda done, total: bar.update(task, completed=done, total=total))
@@ -70,6 +73,19 @@ def tournament(
     write_json(folder / "tournament.json", result.model_dump(mode="json"))
     write_atomically(folder / PAGE, tournament_page(folder.resolve().name, result))
     return result
+
+
+def load_entrants(specs: Sequence[AgentSpec], game: Game) -> list[Agent]:
+    """No two have the same name. Where two files' code would, each is called by its whole spec."""
+    agents = [load_agent(spec, game) for spec in specs]
+    names = Counter(agent.name for agent in agents)
+    for index, (spec, agent) in enumerate(zip(specs, agents, strict=True)):
+        if names[agent.name] > 1 and isinstance(spec, str) and is_reference(split_spec(spec)[0]):
+            agents[index] = copy.copy(agent)
+            agents[index].name = spec
+    if twice := [name for name, count in Counter(agent.name for agent in agents).items() if count > 1]:
+        raise CoevError(f'two agents are both called "{twice[0]}"; give each once, or give them names of their own')
+    return agents
 
 
 def _expanded(spec: AgentSpec, alone: bool) -> list[AgentSpec]:

@@ -10,10 +10,12 @@ from pydantic import BaseModel
 
 from coev.support.errors import CoevError
 from coev.support.files import write_json
+from coev.support.settings import split_spec
 from coev.support.stored import read_stored
 
 PREFIX = "mix:"
 MIXTURE_FILE = "mixture.json"  # The agent of a league's folder.
+_OPTION = r"\w+=(\w+|\d*\.\d+)"
 
 
 class _Stored(BaseModel):
@@ -24,7 +26,8 @@ class _Stored(BaseModel):
 def parse_mixture(spec: str) -> list[tuple[str, float]]:
     """`"mix:3*ace+gold"` gives `[("ace", 3), ("gold", 1)]`."""
     members = []
-    for term in spec.strip()[len(PREFIX) :].split("+"):
+    terms = re.sub(r"(?i)((?:^|\+)\s*[\d.]+e)\+", r"\1", spec.strip()[len(PREFIX) :])  # 1e+2 is one weight.
+    for term in terms.split("+"):
         weight, _, name = term.partition("*") if "*" in term else ("1", "", term)
         try:
             members.append((name.strip(), float(weight)))
@@ -35,22 +38,30 @@ def parse_mixture(spec: str) -> list[tuple[str, float]]:
     return members
 
 
-def write_mixture(file: Path, weights: Mapping[str | Path, float]) -> None:
+def write_mixture(file: Path, weights: Mapping[str, float]) -> None:
     """Paths are stored from the file's folder, so that it can be moved with them."""
-    home = file.parent.resolve()
-    names = [one if isinstance(one, str) else f"./{os.path.relpath(one.resolve(), home)}" for one in weights]
-    write_json(file, _Stored(agents=dict(zip(names, weights.values(), strict=True))).model_dump())
+    agents = {}
+    for spec, weight in weights.items():
+        name = spec if os.path.exists(spec) else split_spec(spec)[0]  # noqa: PTH110 (Path's can raise)
+        if (path := Path(name).expanduser()).is_file() or any(path.glob("*.safetensors")):
+            agents[f"./{os.path.relpath(path.resolve(), file.parent.resolve())}{spec.strip()[len(name) :]}"] = weight
+        else:
+            agents[spec.strip()] = weight
+    write_json(file, _Stored(agents=agents).model_dump())
 
 
 def read_mixture(file: Path) -> list[tuple[str | Path, float]]:
-    """Each agent is a checkpoint or a plain name, since anything else could run a stranger's code."""
+    """Each agent is a checkpoint or a name, with plain options, since anything else could run a stranger's code."""
     members: list[tuple[str | Path, float]] = []
-    for name, weight in read_stored(file, _Stored).agents.items():
-        if not re.fullmatch(r"\./.*|\w+", name):
+    for spec, weight in read_stored(file, _Stored).agents.items():
+        if not (parts := re.fullmatch(rf"(\./[^:]*|\w+)(:{_OPTION}(,{_OPTION})*)?", spec)):
             raise CoevError(
-                f'{file}: names "{name}", and a file runs no code. If you trust it, write the agents as {PREFIX}3*A+1*B'
+                f'{file}: names "{spec}", and a file runs no code. If you trust it, write the agents as {PREFIX}3*A+1*B'
             )
-        if name.startswith("./") and (name.endswith(".json") or (file.parent / name / MIXTURE_FILE).exists()):
-            raise CoevError(f'{file}: names "{name}", which is a mixture too; list its agents instead')
-        members.append((file.parent / name if name.startswith("./") else name, weight))
+        if not spec.startswith("./"):
+            members.append((spec, weight))
+        elif (path := file.parent / parts[1]).suffix == ".json" or (path / MIXTURE_FILE).exists():
+            raise CoevError(f'{file}: names "{spec}", which is a mixture too; list its agents instead')
+        else:
+            members.append((f"{path.absolute()}{parts[2]}" if parts[2] else path, weight))
     return members

@@ -7,7 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from coev import CoevConfig, load_game, train
+from coev import CoevConfig, Update, load_game, train
 from coev.agents.tabular import listed
 from coev.arena.exact import exploitability
 from coev.bench import run_script, save_measurement
@@ -45,8 +45,7 @@ _PEERS: dict[Method, tuple[type[Peer], dict[str, Any]]] = {
 }
 
 
-def main(game: Name, method: Method, out: Path, seeds: int = 3, steps: list[float] | None = None) -> None:
-    """`mmd` makes a whole run for each of `--steps`, and one with its default budget."""
+def main(game: Name, method: Method, out: Path, seeds: int = 3) -> None:
     spec, curves = f"openspiel:{game}", []
     started = time.process_time()
     listed(load_game(spec), "this benchmark")
@@ -54,20 +53,24 @@ def main(game: Name, method: Method, out: Path, seeds: int = 3, steps: list[floa
     for seed in range(seeds):
         with torch_threads(1):
             ours = method == Method.mmd
-            curves.append(list(_mmd(spec, seed, steps or [], listing) if ours else _peer(game, method, seed)))
+            curves.append(list(_mmd(spec, seed, listing) if ours else _peer(game, method, seed)))
         print(*(f"{point['exploitability']:.4f} at {point['core_seconds']:.0f} s" for point in curves[-1]), sep="; ")
         save_measurement(out, {"game": spec, "method": method.value, "curves": curves})
 
 
-def _mmd(spec: str, seed: int, budgets: list[float], listing: float) -> Iterator[dict[str, Any]]:
-    """It plays on the listed tree, so the listing counts toward its time."""
-    for budget in [*({"total_steps": steps} for steps in budgets), {}]:
-        with tempfile.TemporaryDirectory() as folder:
-            grading = {"benchmark_agent": "random", "curve_points": 1, "selection_games": 2, "eval_games": 2}
-            config = CoevConfig(game=spec, algo="mmd", seed=seed, threads=1, out_dir=folder, **grading, **budget)
-            result = train(config, progress=False)
-        seconds, found = listing + (result.core_seconds or 0), result.curve[-1].exploitability
-        yield {"core_seconds": seconds, "exploitability": found, "steps": result.steps}
+def _mmd(spec: str, seed: int, listing: float) -> Iterator[dict[str, Any]]:
+    """One run with the defaults. It plays on the listed tree, so the listing counts toward its time."""
+    started, spent = time.process_time() - listing, {}
+
+    def note(update: Update) -> None:
+        spent[update.steps] = time.process_time() - started
+
+    with tempfile.TemporaryDirectory() as folder:
+        grading = {"benchmark_agent": "random", "curve_points": 16, "selection_games": 2, "eval_games": 2}
+        config = CoevConfig(game=spec, algo="mmd", seed=seed, threads=1, out_dir=folder, callbacks=[note], **grading)
+        curve = train(config, progress=False).curve
+    for point in (curve[number - 1] for number in (1, 2, 4, 8, 16)):
+        yield {"core_seconds": spent[point.steps], "exploitability": point.exploitability, "steps": point.steps}
 
 
 def _peer(name: Name, method: Method, seed: int) -> Iterator[dict[str, Any]]:

@@ -10,6 +10,7 @@ from sweep_tools import wait_for
 
 from coev import CoevConfig, CoevError, exploit, train
 from coev.populations.league import League
+from coev.roster.mixtures import write_mixture
 
 pytest.importorskip("pyspiel")
 KUHN = "openspiel:kuhn_poker"
@@ -85,6 +86,25 @@ def test_each_role_plays_whom_it_should(tmp_path):
     assert run(tmp_path, ALPHASTAR, rounds=1) == (rounds, {})
 
 
+def test_agents_that_it_starts_with_stay_in_its_mixture_and_cannot_change(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    brief = {"game": KUHN, "curve_points": 1, "selection_games": 2, "eval_games": 2, "out_dir": "mine"}
+    train(CoevConfig(total_steps=64, **brief), progress=False)
+    for out, start in (("a", "mine"), ("b", "./mine:sample=false"), ("c", "cfr:iterations=50")):
+        rounds, _ = run(tmp_path, PSRO.replace("2e4", "64"), out, rounds=1, games=200, start=[start])
+        write_mixture(tmp_path / out / "mixture.json", {start: 1})  # As if nothing had beaten it.
+        assert exploit(tmp_path / out, KUHN).exploitability == pytest.approx(rounds[0].exploitability)
+    train(CoevConfig(total_steps=64, seed=1, **brief), overwrite=True, progress=False)
+    with pytest.raises(CoevError, match="mine was"):
+        run(tmp_path, PSRO.replace("2e4", "64"), "a", rounds=1, games=200, start=["mine"])
+
+
+def test_one_learner_may_have_a_network_of_the_users(tmp_path):
+    own = f'"main", network = "{Path(__file__).parents[1]}/extending/mine.py:Net" }}'
+    rounds, _ = run(tmp_path, ALPHASTAR.replace("network.hidden = [4]", "").replace('"main" }', own), rounds=2)
+    assert rounds[2].opponents["hunter-2"] == {"main-1": 1}
+
+
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
@@ -93,6 +113,7 @@ def test_each_role_plays_whom_it_should(tmp_path):
         (('"main" }', '"main", game = "connect_four" }'), "the same game"),
         (('"main" }', '"main", seed = 1 }'), "the league sets each run's seed"),
         (('"main" }', '"main", benchmark_agent = "nobody" }'), 'unknown agent "nobody"'),
+        (("games = 200", 'start = ["random", "Random"]'), 'both called "random"'),
         (("hunter", '"../up"'), "its name must be"),
         (("rounds = 3", "rounds = 1e3"), "the limit is 200"),
         (("tictactoe", "openspiel:matrix_pd"), "needs a zero-sum game"),

@@ -83,6 +83,11 @@ def test_it_nears_kuhns_equilibrium_and_its_agent_samples(tmp_path, coev):
     assert all(update[name] > 0 for name in ("entropy", "approx_kl", "value_loss", "magnet_kl"))
 
 
+def test_an_agent_that_was_graded_by_its_best_move_plays_it(tmp_path):
+    result = train(CoevConfig(game=KUHN, total_steps=64, eval_sample=False, out_dir=tmp_path, **BRIEF), progress=False)
+    assert exploit(tmp_path, KUHN).exploitability == pytest.approx(result.curve[-1].exploitability)
+
+
 def test_it_is_the_default_only_where_it_suits_and_nothing_stored_changes(tmp_path):
     def algo(**fields):
         return CoevConfig(**fields).algo

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from training_tools import quick
 
-from coev import Agent, CoevError, evaluate, load_agent, make_player, tournament
+from coev import Agent, CoevError, evaluate, load_agent, load_game, make_player, tournament
 from coev.arena.nash import cycles, nash_weights
 
 pytest.importorskip("pyspiel")
@@ -37,6 +37,19 @@ def test_a_mixture_draws_one_agent_for_a_whole_game_by_its_weight():
     assert [len(one.seen) / 4000 for one in (a, b, c)] == pytest.approx([1 / 2, 1 / 8, 3 / 8], abs=0.025)
 
 
+def test_a_weight_may_have_an_exponent_and_a_fallback_stays_one():
+    class Guessing(Noting):
+        def label(self, view):
+            return self.act(view), np.zeros(len(view), bool)
+
+    assert load_agent("mix:3E+2*ace+1e+2*random").weights.tolist() == [0.75, 0.25]
+    game = load_game("tictactoe")
+    batch, rows = game.batch(20), np.arange(20)
+    batch.reset(rows, rows.astype(np.uint64), rows.astype(np.uint64))
+    mixture, view = load_agent({Noting("a"): 1, Guessing("b"): 1}, game), batch.view(rows)
+    assert mixture.label(view)[1].tolist() == (mixture.choose(view) == 0).tolist()
+
+
 def test_rivals_draw_apart_and_a_player_draws_for_each_game(hands):
     mixture = f"mix:3*{hands[0]} + {hands[1]}"
     assert evaluate(mixture, mixture, RPS, 4000).draw_rate == pytest.approx(9 / 16 + 1 / 16, abs=0.025)
@@ -55,7 +68,9 @@ def test_a_malformed_mixture_is_refused(spec):
         load_agent(spec, "tictactoe")
 
 
-@pytest.mark.parametrize("name", ["hands.py:rock", "./mixture.json", "./."])
+@pytest.mark.parametrize(
+    "name", ["hands.py:rock", "./hands.py:rock", "./r:network=hands.py:rock", "./mixture.json", "./."]
+)
 def test_a_mixtures_file_runs_no_code_and_cannot_hold_itself(hands, tmp_path, name):
     (tmp_path / "mixture.json").write_text(json.dumps({"format": "coev-mixture/1", "agents": {name: 1}}))
     with pytest.raises(CoevError, match=r"runs no code|a mixture too"):
@@ -82,6 +97,12 @@ def test_no_agent_beats_the_nash_mixture(size):
         assert weights.sum() == pytest.approx(1) and (payoffs @ weights).max() < 1e-5 * scale
 
 
+def test_a_long_ladder_of_near_equals_has_a_nash_mixture():
+    noise, skill = np.random.default_rng(14).normal(size=(100, 100)), -3 * np.exp(-np.arange(100) / 2)
+    payoffs = (noise - noise.T) * 0.003 + skill[:, None] - skill
+    assert (payoffs @ nash_weights(payoffs)).max() < 1e-6
+
+
 def test_cycles_of_any_length_are_found_once():
     beats = np.zeros((6, 6), bool)
     beats[[0, 1, 2, 3, 3, 4, 0], [1, 2, 3, 0, 4, 2, 5]] = True
@@ -104,6 +125,18 @@ def test_rock_paper_scissors_and_only_new_pairs_are_played(coev, hands, tmp_path
     (tmp_path / "hands.py").write_text(f"{HANDS}def stone(observation):\n    return 1 + 0\n")
     table, played = play(*hands)
     assert (table["mean_return"][3], played) == ([1, 0, -1, 0], 3)
+
+
+def test_two_versions_of_a_bot_meet_and_an_edited_game_is_played_again(coev, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for number in (0, 1):
+        (tmp_path / f"v{number}.py").write_text(f"def act(observation):\n    return {number}\n")
+    for rounds in (1, 3):
+        source = f"import pettingzoo as p\ndef make(): return p.make('aec', 'classic/rps-v2', max_cycles={rounds})\n"
+        (tmp_path / "rps.py").write_text(source)
+        words = "v0.py:act", "v1.py:act", "--game", "rps.py:make", "--games", 2, "--out", "t", "--json"
+        table = json.loads(coev("tournament", *words).stdout)
+        assert (table["agents"], table["payoff"][1][0]) == (["v0.py:act", "v1.py:act"], rounds)
 
 
 def test_both_sides_returns_are_given_where_they_do_not_cancel(tmp_path):
