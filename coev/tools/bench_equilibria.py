@@ -45,12 +45,12 @@ _PEERS: dict[Method, tuple[type[Peer], dict[str, Any]]] = {
 }
 
 
-def main(game: Name, method: Method, out: Path, seeds: int = 3) -> None:
+def main(game: Name, method: Method, out: Path, seeds: int = 3, first_seed: int = 0) -> None:
     spec, curves = f"openspiel:{game}", []
     started = time.process_time()
     listed(load_game(spec), "this benchmark")
     listing = time.process_time() - started
-    for seed in range(seeds):
+    for seed in range(first_seed, first_seed + seeds):
         with torch_threads(1):
             ours = method == Method.mmd
             curves.append(list(_mmd(spec, seed, listing) if ours else _peer(game, method, seed)))

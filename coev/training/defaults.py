@@ -60,6 +60,7 @@ _MMD_ON_A_TREE = {
     "n_steps": 4,
     "n_epochs": 2,
     "learning_rate": 2e-3,
+    "weight_decay": 0.03,  # With none, exploitability rose again late in a long run.
     "gae_lambda": 0.2,  # The critic can learn all of so small a game, so it is trusted more than the outcomes.
     "eval_games": 100_000,
     "selection_games": 10_000,
