@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from fingerprints import fingerprint
-from making import coev, forget_workdir
+from making import Stop, coev, forget_workdir, stop
 
 from coev import CoevConfig, train
 
@@ -22,15 +22,6 @@ NETWORKS = {
     "lstm": '{ kind = "lstm", hidden = [2, 2] }',
     **{kind: f'{{ kind = "{kind}", hidden = [4], shared = true }}' for kind in ("conv", "deepsets", "attention")},
 }
-
-
-class Stop(Exception):
-    pass
-
-
-def stop(progress):
-    raise Stop
-
 
 Path(sys.argv[1]).mkdir()
 os.chdir(sys.argv[1])

@@ -1,9 +1,17 @@
-"""What the two make scripts share."""
+"""What the make scripts share."""
 
 import json
 import subprocess
 import sys
 from pathlib import Path
+
+
+class Stop(Exception):
+    pass
+
+
+def stop(progress):
+    raise Stop
 
 
 def coev(command):
