@@ -25,7 +25,7 @@ def main(results: Path = Path("sweep/results"), out: Path = Path("docs")) -> Non
 
 def against_time(folder: Path) -> Figure:
     figure = Figure((9, 3.4), layout="constrained")
-    for axes, (game, title) in zip(figure.subplots(1, 3, sharey=True), GAMES.items(), strict=True):
+    for axes, (game, title) in zip(figure.subplots(1, 3, sharex=True, sharey=True), GAMES.items(), strict=True):
         for method, (label, colour) in METHODS.items():
             curves = read_measurement(folder / f"{game}_{method}.json")["curves"]
             points = np.array([[(one["core_seconds"], one["exploitability"]) for one in curve] for curve in curves])
@@ -33,7 +33,7 @@ def against_time(folder: Path) -> Figure:
             axes.loglog(seconds, medians, "o-", color=colour, markersize=4, label=label)
             axes.fill_between(seconds, found.min(axis=0), found.max(axis=0), color=colour, alpha=0.2, linewidth=0)
             print(f"{title:<13}{label:<17}", *(f"{y:.3f} at {x:.0f} s;" for x, y in zip(seconds, medians, strict=True)))
-        axes.set(title=title, xlabel="Core-seconds")
+        axes.set(title=title, xlabel="Core-seconds", xlim=(1, 320))
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
             axis.set_minor_formatter("")

@@ -51,7 +51,7 @@ def test_a_misspelt_field_is_named_in_python_too():
         ("total_steps = 2.5", "total_steps: input should be a valid integer"),
         ("total_steps = true", "total_steps: expected a number, not true"),
         ("learning_rate = nan", "learning_rate: input should be a finite number"),
-        ('algo = "dqn"', "algo: expected 'ppo', 'trpo', or your own as file.py:Name, not 'dqn'"),
+        ('algo = "dqn"', "algo: expected 'ppo', 'trpo', 'mmd', or your own as file.py:Name, not 'dqn'"),
         ("n_envs = 1e6", "n_envs x n_steps is 8,000,000"),
         ("seed = 1\nSeed = 2", '"seed" is given twice'),
         ('reward = { win = "lots" }', 'reward.win: expected a number or "game"'),
