@@ -11,8 +11,8 @@ run: install  ## Train an agent and grade it against gold. ARGS are passed to `c
 test: install
 	$(BIN)/pytest -n 2 --dist loadfile -m "not long" $(ARGS)
 
-test-long: install
-	$(BIN)/pytest -n 2 --dist loadfile -m long $(ARGS)
+test-long: install  # In the files' own order, since the slowest have few tests and would otherwise start last.
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder -m long $(ARGS)
 
 docs: install  ## Build the manual as a site. Open site/index.html.
 	$(BIN)/mkdocs build
