@@ -22,7 +22,7 @@ from coev.roster.loading import MODEL_FILE, SNAPSHOTS, AgentSpec, load_agent
 from coev.support.errors import CoevError
 from coev.support.files import make_folder, write_atomically, write_json
 from coev.support.references import is_reference
-from coev.support.settings import split_spec
+from coev.support.settings import split_spec, split_unless_path
 
 MOST_AGENTS = 200
 PAGE = "tournament.html"
@@ -92,7 +92,7 @@ def _expanded(spec: AgentSpec, alone: bool) -> list[AgentSpec]:
     if not isinstance(spec, str | os.PathLike):
         return [spec]
     text = os.fspath(spec)
-    name = text if os.path.exists(text) else split_spec(text)[0]  # noqa: PTH110 (Path's can raise)
+    name = split_unless_path(text)[0]
     folder = Path(name) / SNAPSHOTS if alone and os.path.isdir(Path(name).expanduser() / SNAPSHOTS) else Path(name)  # noqa: PTH112
     if folder.name != SNAPSHOTS or (folder / MODEL_FILE).exists():
         return [spec]

@@ -16,7 +16,7 @@ from coev.support.errors import CoevError, NeedsModuleError, unknown
 from coev.support.fingerprints import name_of, note_initial_state
 from coev.support.optional import require
 from coev.support.references import is_reference, resolve, resolved
-from coev.support.settings import Settings, split_spec
+from coev.support.settings import Settings, split_spec, split_unless_path
 
 AgentSpec: TypeAlias = (
     str | os.PathLike[str] | Agent | type[Agent] | Callable[[Any], Any] | Sequence[Any] | Mapping[Any, float]
@@ -90,8 +90,7 @@ def _label(spec: str, name: str, expert: Any) -> str:
 def _from_text(spec: str, game: Game, more_options: dict[str, Any]) -> Agent:
     if spec.strip().lower().startswith(mixtures.PREFIX):
         return _mixture(mixtures.parse_mixture(spec), game, spec.strip(), more_options)
-    # Folders that sweeps make can have "=" and ":" in their names.
-    name, options = (spec, {}) if os.path.exists(spec) else split_spec(spec)  # noqa: PTH110 (Path's can raise)
+    name, options = split_unless_path(spec)
     word, options = name.lower(), options | more_options
     # Another game's expert may suit this one, as it does the same game from PettingZoo. If not, it says why.
     others = {name: expert for other in built_in_games().values() for name, expert in other.experts.items()}
@@ -105,7 +104,7 @@ def _from_text(spec: str, game: Game, more_options: dict[str, Any]) -> Agent:
         agent = _from_object(resolved(expert), word, game, options)
         agent.name = _label(spec, name, expert)
         return agent
-    if is_reference(name) and not os.path.exists(name):  # noqa: PTH110
+    if is_reference(name) and not os.path.exists(name):  # noqa: PTH110 (Path's can raise)
         home, _, word = name.rpartition(":")
         if home.lower() in named:
             raise CoevError(f'{name}: write each option as key=value; found "{word}"')

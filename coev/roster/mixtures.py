@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from coev.support.errors import CoevError
 from coev.support.files import write_json
-from coev.support.settings import split_spec
+from coev.support.settings import split_unless_path
 from coev.support.stored import read_stored
 
 PREFIX = "mix:"
@@ -42,7 +42,7 @@ def write_mixture(file: Path, weights: Mapping[str, float]) -> None:
     """Paths are stored from the file's folder, so that it can be moved with them."""
     agents = {}
     for spec, weight in weights.items():
-        name = spec if os.path.exists(spec) else split_spec(spec)[0]  # noqa: PTH110 (Path's can raise)
+        name = split_unless_path(spec)[0]
         if (path := Path(name).expanduser()).is_file() or any(path.glob("*.safetensors")):
             agents[f"./{os.path.relpath(path.resolve(), file.parent.resolve())}{spec.strip()[len(name) :]}"] = weight
         else:

@@ -1,5 +1,6 @@
 """The base of every typed table of settings, and the `name:key=value,...` syntax for naming one."""
 
+import os
 import re
 import reprlib
 from collections.abc import Mapping
@@ -123,3 +124,8 @@ def split_spec(spec: str) -> tuple[str, dict[str, str]]:
             raise CoevError(f'{spec}: write each option once, as key=value; found "{option}"')
         options[key] = value
     return match[1], options
+
+
+def split_unless_path(spec: str) -> tuple[str, dict[str, str]]:
+    """As `split_spec`, but a path that exists stays whole: folders that sweeps make can have "=" and ":" in them."""
+    return (spec, {}) if os.path.exists(spec) else split_spec(spec)  # noqa: PTH110 (Path's can raise)

@@ -15,7 +15,7 @@ from coev.gin_rummy.experts.simple import SimpleAgent
 from coev.gin_rummy.game import GinRummy
 from coev.roster.loading import load_agent
 from coev.support.errors import CoevError
-from coev.support.settings import split_spec
+from coev.support.settings import split_unless_path
 from coev.support.stored import read_stored
 from coev.web.coach import Coach
 from coev.web.messages import Json
@@ -96,7 +96,7 @@ def load_ladders(guests: Sequence[str], say: Callable[[str], None]) -> dict[str,
 
 def _title(spec: str) -> str:
     """Enough to know an agent by, without the folders or the address that its spec may hold."""
-    name, options = (spec, {}) if os.path.exists(spec) else split_spec(spec)  # noqa: PTH110 (Path's can raise)
+    name, options = split_unless_path(spec)
     if "model" in options:
         return options["model"]
     return Path(name).name if os.sep in spec or "host" in options else spec
