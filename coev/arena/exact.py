@@ -17,6 +17,7 @@ from coev.support.seeds import draws
 from coev.support.threads import torch_threads
 
 _PURPOSE = "an exact figure"
+_FEW_QUESTIONS = 100  # For a language model.
 _ROWS_AT_ONCE = 32_768
 _ASKINGS = 20_000  # Of an agent that gives no probabilities, to see that it leaves nothing to chance.
 
@@ -32,9 +33,11 @@ def is_two_player_zero_sum(game: Game) -> bool:
 
 def quick_exploitability(game: Game, agent: Agent) -> float | None:
     """If it costs next to nothing: the game is played on its tree, and the agent gives its probabilities."""
-    is_small = isinstance(game, OpenSpielGame) and is_two_player_zero_sum(game) and game.is_small and game.tree
+    tree = isinstance(game, OpenSpielGame) and is_two_player_zero_sum(game) and game.is_small and game.tree
+    if not tree or (agent.usage() and len(tree.states.nodes) > _FEW_QUESTIONS):
+        return None
     try:
-        return exploitability(game, agent) if is_small and gives_policy(agent) else None
+        return exploitability(game, agent) if gives_policy(agent) else None
     except CoevError:  # Nobody asked for it, and `exploit` gives the cause.
         return None
 
@@ -116,7 +119,7 @@ def _policy(game: FlatGame, tree: GameTree, agent: Agent, states: Ints) -> Float
             earlier.insert(0, (tree.states.sequences[earlier[0]] - 1) // game.num_actions)
         for before in earlier[:-1]:
             agent.act(tree.view(game, tree.states.nodes[before]))
-    elif agent.fork() is not agent:
+    elif agent.fork() is not agent and not (agent.usage() and gives_policy(agent)):  # A model forks to count.
         raise NotExactError(f"{agent.name} keeps a memory of its own")
     if not gives_policy(agent):
         return _only_moves(agent, view, max(2, _ASKINGS // len(tree.states.nodes)))

@@ -1,6 +1,6 @@
 """Tic-Tac-Toe and Connect Four on bit-boards, with the observations and actions of PettingZoo's envs."""
 
-from typing import ClassVar, cast
+from typing import ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -10,29 +10,15 @@ from coev.games.base import OVER, Batch, View
 from coev.games.boards import straight_runs
 from coev.games.flat import FlatBatch, FlatGame
 from coev.games.layout import Layout
-from coev.games.words import Narrator, Scene
 from coev.support.arrays import Bools, Ints, Seeds
 from coev.support.seeds import draws
-
-
-class _BoardNarrator(Narrator):
-    def scene(self, view: View, index: int, legal: list[int], canonical: bool = True) -> Scene:
-        game = cast(InARow, view.game)
-        marks = np.array(list(".XO"))[view.observation()[index].reshape(*game.shape, 2).astype(int) @ (1, 2)]
-        move = "drop a piece into a column" if game.num_actions < game.cells else "mark an empty cell"
-        rules = (
-            f"Two players take turns to {move}, on a board of {game.shape[0]} rows and {game.shape[1]} columns, "
-            f"numbered from 1 at the top left. The first with {game.run} in a row, column or diagonal wins."
-        )
-        position = "\n".join(["You are X.", *(" ".join(row) for row in marks)])
-        return Scene({"rules": rules, "position": position}, {game.action_name(action): action for action in legal})
 
 
 class InARow(FlatGame):
     """Cells are numbered row by row from the top left. With gravity an action is a column, otherwise a cell."""
 
     score = "win_rate"
-    narrator = _BoardNarrator
+    narrator = "coev.classics.board_words:BoardNarrator"
 
     def __init__(self, name: str, height: int, width: int, run: int, gravity: bool) -> None:
         planes = spaces.Box(0, 1, (height, width, 2), np.int8)  # The seat's own stones, then its rival's.

@@ -4,11 +4,22 @@ from typing import ClassVar
 
 from coev.classics.curricula import league
 from coev.games.adapters.openspiel import OpenSpielGame
+from coev.games.adapters.spiel_words import SpielNarrator
 from coev.support.optional import require
+
+
+class LeducNarrator(SpielNarrator):
+    def rules(self, game: OpenSpielGame) -> str:
+        return (
+            "The game is Leduc poker. Cards 0 and 1 are jacks, 2 and 3 queens, 4 and 5 kings. You hold one, and one is "
+            "shown after the first round of betting. A pair beats a high card. Bets are 2 and then 4, at most two a "
+            "round. In a round's list, 0 is a fold, 1 a call and 2 a raise."
+        )
 
 
 class Leduc(OpenSpielGame):
     score = "mean_return"
+    narrator = "coev.classics.leduc:LeducNarrator"
     defaults: ClassVar = {
         "total_steps": 1_000_000,
         "network": {"hidden": [64, 64], "activation": "relu"},

@@ -8,6 +8,7 @@ from typing import NoReturn
 import typer
 
 from coev.cli.check import check_command
+from coev.cli.coevolve import coevolve_command
 from coev.cli.evaluate import evaluate_command
 from coev.cli.exploit import exploit_command
 from coev.cli.export import export_command
@@ -43,6 +44,7 @@ app.command("record")(record_command)
 app.command("embed")(embed_command)
 app.add_typer(sweep_app, name="sweep")
 app.command("league")(league_command)
+app.command("coevolve")(coevolve_command)
 app.command("report")(report_command)
 app.add_typer(llm_app, name="llm")
 

@@ -1,6 +1,6 @@
 """What most games share: views that hold flat arrays, and outcomes that follow from returns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -24,6 +24,10 @@ class FlatGame(Game):
     def layout_of(self, seat: int) -> Layout:
         return self.layout
 
+    def tell(self, history: Sequence[int]) -> tuple[str, dict[int, str]]:
+        """As `FlatView.tell`, for the mover after all these actions, chance's among them."""
+        raise NotImplementedError
+
     def observer(self, seat: int | None = None) -> Observer:
         return _FlatObserver(self, seat)
 
@@ -33,6 +37,8 @@ class FlatGame(Game):
 
 class FlatView(View):
     game: FlatGame
+    tell: Callable[[int], tuple[str, dict[int, str]]] | None = None
+    """The game's own text for a row, if its source has any: what the seat knows, and each legal action."""
 
     def __init__(
         self,

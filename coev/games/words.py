@@ -30,12 +30,19 @@ class Scene:
 class Narrator(ABC):
     """Puts a game's positions into words. A game names its own in `Game.narrator`."""
 
+    version: int | str = 1
+    """A trained language model records it, and loads only for the same. Raise it when the words change."""
+
     @abstractmethod
     def scene(self, view: View, index: int, legal: list[int], canonical: bool = True) -> Scene:
         """Row `index` of `view`, whose legal actions are `legal`.
 
         With `canonical`, positions that are alike by symmetry may get the same words, and so share a cached reply.
         """
+
+    def compact(self, view: View, index: int, legal: list[int]) -> Scene:
+        """The same in as few words as a small model can learn from. By default it is `scene`."""
+        return self.scene(view, index, legal)
 
 
 def own_narrator(game: Game) -> Narrator | None:

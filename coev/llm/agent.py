@@ -4,21 +4,23 @@ import copy
 import json
 import logging
 import threading
-from collections.abc import Callable, Mapping
-from typing import Any, Self
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from coev.agents.base import Agent, Usage, sample_actions
 from coev.games.base import Game, View
-from coev.games.words import legal_actions
+from coev.games.words import Scene, legal_actions
 from coev.llm.cache import digest
-from coev.llm.client.requester import Answer, Requester
 from coev.llm.options import LlmOptions
 from coev.llm.prompts.narrators import TEMPLATES, narrator_for
-from coev.llm.prompts.questions import move_question
+from coev.llm.prompts.questions import SEEDS, Answer, Question, compact_question, move_question
+from coev.llm.saved import LLM_FILE, STORED_OPTIONS, TEXT_FILES, SavedLlm
 from coev.support.arrays import Bools, Ints
-from coev.support.files import append_line
+from coev.support.files import append_line, make_folder, read_text, write_atomically, write_json
 from coev.support.templates import Template
 
 _TRANSCRIPT_FORMAT = "coev-llm-transcript/1"
@@ -27,27 +29,45 @@ _COUNTS = ("moves", "forced", "cached", "fallbacks", "calls", "seconds")
 _log = logging.getLogger(__name__)
 
 
+class Model(Protocol):
+    """Behind a server, or in this process."""
+
+    def ask(self, questions: Sequence[Question]) -> list[Answer]: ...
+
+    def identity(self) -> dict[str, Any]: ...
+
+    def with_former(self, identity: dict[str, Any]) -> list[dict[str, Any]]: ...
+
+
+class Asked(NamedTuple):
+    scene: Scene
+    question: Question
+
+    def actions(self) -> list[int]:
+        """What each of the question's choices plays."""
+        return [self.scene.moves[choice] for choice in self.question.choices]
+
+
 class LlmAgent(Agent):
     """Where the model gives no usable answer, it plays a random legal move and counts a fallback."""
 
     name = "llm"
     on_reply: Callable[[dict[str, Any]], None] | None = None
     """Called once for each move. A fork starts with its parent's, and may be given its own."""
+    playbook: str
+    """Text that follows the rules in every prompt."""
 
-    def __init__(self, options: LlmOptions, game: Game) -> None:
+    def __init__(self, options: LlmOptions, game: Game, connect: Callable[[], Model]) -> None:
         self.options = options
         self.narrator = narrator_for(game, options.describe)
+        self.playbook = read_text(options.playbook).strip() if options.playbook else ""
         self._game = game
         self._template = Template(options.template or TEMPLATES / "move.txt")
-        self.requester = Requester(options)
+        self.requester = connect()
         if options.transcript:
             append_line(options.transcript, None)
         self._lock = threading.Lock()
         self._accounts: list[Usage] = [dict.fromkeys(_COUNTS, 0)]  # Its own, then those that it was forked from.
-
-    @classmethod
-    def from_options(cls, game: Game, options: Mapping[str, str]) -> Self:
-        return cls(LlmOptions.parse(options, "llm"), game)
 
     def check(self, game: Game) -> None:
         if self.options.describe:
@@ -55,7 +75,7 @@ class LlmAgent(Agent):
         else:
             narrator_for(game, None)
 
-    def fork(self) -> "LlmAgent":
+    def fork(self) -> Self:
         forked = copy.copy(self)
         forked._accounts = [dict.fromkeys(_COUNTS, 0), *self._accounts]
         return forked
@@ -65,7 +85,7 @@ class LlmAgent(Agent):
 
     def identity(self) -> dict[str, Any]:
         """What makes it this player, wherever the model is served."""
-        words = self.options.model_dump(include={"reasoning", "describe"})
+        words = self.options.model_dump(include={"reasoning", "describe"}) | self._further_words()
         return self.requester.identity() | words | {"template": digest(self._template.source)[:16]}
 
     def identities(self) -> list[dict[str, Any]]:
@@ -74,27 +94,54 @@ class LlmAgent(Agent):
 
     def sources(self) -> Any:
         """The model is known by its name, which is in the agent's own, so a run can resume on another server."""
-        return self._template.source, getattr(self.narrator, "describe", None)
+        return self._template.source, getattr(self.narrator, "describe", None), *self._further_words().values()
+
+    def save(self, folder: Path, training: Mapping[str, Any]) -> None:
+        """`folder` then names this agent. `training` says how it came about."""
+        make_folder(folder)
+        texts = {"playbook": self.playbook, "template": self._template.source if self.options.template else ""}
+        for name in filter(texts.get, texts):
+            write_atomically(folder / TEXT_FILES[name], texts[name])
+        saved = SavedLlm(
+            game=self._game.identity,
+            words_version=self.narrator.version,
+            options=self.options.model_dump(mode="json", include=STORED_OPTIONS, exclude_none=True),
+            describe=self.options.describe,
+            base_digest=self._save_adapter(folder),
+            training=dict(training),
+        )
+        write_json(folder / LLM_FILE, saved.model_dump(mode="json"))  # Last, since it marks the folder as whole.
+
+    def questions(self, view: View) -> dict[int, Asked]:
+        """By row. A forced move has none."""
+        options, asked = self.options, {}
+        seeds = view.random_bits() % SEEDS if options.temperature else np.zeros(len(view), int)
+        for row, legal in enumerate(legal_actions(view)):
+            if len(legal) > 1:
+                is_compact, seed = options.prompt == "compact", int(seeds[row])
+                scene = (self.narrator.compact if is_compact else self.narrator.scene)(view, row, legal)
+                if self.playbook:
+                    rules = f"{scene.facts['rules']}\nYour playbook:\n{self.playbook}"
+                    scene = replace(scene, facts=scene.facts | {"rules": rules})
+                if is_compact:
+                    asked[row] = Asked(scene, compact_question(scene, seed))
+                else:
+                    asked[row] = Asked(scene, move_question(scene, self._template, options.reasoning, seed))
+        return asked
 
     def act(self, view: View) -> Ints:
         return self.label(view)[0]
 
     def label(self, view: View) -> tuple[Ints, Bools]:
-        options, legal = self.options, legal_actions(view)
-        scenes = {row: self.narrator.scene(view, row, moves) for row, moves in enumerate(legal) if len(moves) > 1}
-        seeds = view.random_bits() % 2**31 if options.temperature else np.zeros(len(view), int)
-        questions = {
-            row: move_question(scene, self._template, options.reasoning, int(seeds[row]))
-            for row, scene in scenes.items()
-        }
-        answers = dict(zip(questions, self.requester.ask(list(questions.values())), strict=True))
+        asked = self.questions(view)
+        answers = dict(zip(asked, self.requester.ask([one.question for one in asked.values()]), strict=True))
 
         actions = sample_actions(view, view.mask())  # A forced move is what any draw gives.
         meant = np.ones(len(view), bool)
         for row in range(len(view)):
             answer, prompt = answers.get(row, Answer(None)), {}
-            if row in scenes:
-                scene, question = scenes[row], questions[row]
+            if row in asked:
+                scene, question = asked[row]
                 meant[row] = answer.choice is not None
                 actions[row] = actions[row] if answer.choice is None else scene.moves[answer.choice]
                 prompt = {
@@ -108,7 +155,7 @@ class LlmAgent(Agent):
                 "game": f"{int(view.keys[row]):016x}",
                 "move": int(view.moves[row]),
                 "action": int(actions[row]),
-                "forced": row not in scenes,
+                "forced": row not in asked,
                 "cached": answer.cached,
                 "fallback": not meant[row],
                 "error": answer.error,
@@ -118,6 +165,15 @@ class LlmAgent(Agent):
             }
             self._report(reply | prompt)
         return actions, meant
+
+    def _further_words(self) -> dict[str, str]:
+        """Empty for the plain full prompt, so that what was stored for that stays valid."""
+        compact = {"prompt": f"compact {self.narrator.version}"} if self.options.prompt == "compact" else {}
+        return compact | ({"playbook": digest(self.playbook)[:16]} if self.playbook else {})
+
+    def _save_adapter(self, folder: Path) -> str | None:
+        """Gives the digest of the model beneath it, if there is one."""
+        return None
 
     def _report(self, reply: dict[str, Any]) -> None:
         counts = reply | {"moves": 1, "fallbacks": reply["fallback"]}

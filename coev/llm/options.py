@@ -1,21 +1,25 @@
-"""The options of the `llm` agent. docs/llm.md is their reference."""
+"""The options of the `llm` agent. docs/llm.md and docs/llm-local.md are their reference."""
 
+import os
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
 from coev.llm.cache import DEFAULT_SIZE, CacheSize
-from coev.support.settings import AnyCase, Count, NonNegative, Positive, Settings, Share, UserPath, Whole
+from coev.support.settings import AnyCase, Count, Device, NonNegative, Positive, Settings, Share, UserPath, Whole
 
 ModelName = Annotated[str, Field(min_length=1)]
 
 DEFAULT_CONTEXT = 8192
-_DEFAULT_MODELS = {"ollama": "qwen2.5:7b", "hf": "Qwen/Qwen2.5-7B-Instruct"}
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+_DEFAULT_MODELS = {"ollama": "qwen2.5:7b", "hf": "Qwen/Qwen2.5-7B-Instruct", "local": SMALL_MODEL}
+_FOR_LOCAL = ("adapter", "device", "dtype", "threads")
+_FOR_SERVERS = ("host", "registry", "think", "reasoning")
 
 
 class LlmOptions(Settings):
-    api: Annotated[Literal["ollama", "hf"], AnyCase] = "ollama"
+    api: Annotated[Literal["ollama", "hf", "local"], AnyCase] = "ollama"
     model: ModelName
     host: str | None = None
     registry: UserPath | None = None
@@ -23,6 +27,13 @@ class LlmOptions(Settings):
     wait: NonNegative = 0.0
     """Seconds to wait for a server that has the model, at the start and after losing it, or for one that is busy."""
 
+    adapter: UserPath | None = None
+    device: Device = "auto"
+    dtype: Annotated[Literal["float32", "bfloat16"] | None, AnyCase] = None
+    threads: Annotated[Count, Field(le=1024)] | None = None
+
+    prompt: Annotated[Literal["full", "compact"], AnyCase] = "full"
+    playbook: UserPath | None = None
     template: UserPath | None = None
     describe: str | None = None
     """`module:function` or `file.py:function`, which puts an observation into words."""
@@ -46,7 +57,13 @@ class LlmOptions(Settings):
 
     @classmethod
     def _with_defaults(cls, table: dict[str, Any]) -> dict[str, Any]:
-        return {"model": _DEFAULT_MODELS.get(str(table.get("api")).strip().lower(), _DEFAULT_MODELS["ollama"])} | table
+        api = str(table.get("api")).strip().lower()
+        defaults: dict[str, Any] = {"model": _DEFAULT_MODELS.get(api, _DEFAULT_MODELS["ollama"])}
+        if api == "local":
+            defaults |= {"reasoning": 0, "prompt": "full" if table.get("template") else "compact"}
+            if os.path.isdir(folder := os.path.expanduser(str(table.get("model")))):  # noqa: PTH111, PTH112
+                table = table | {"model": os.path.realpath(folder)}
+        return defaults | table
 
     @field_validator("host")
     @classmethod
@@ -64,4 +81,10 @@ class LlmOptions(Settings):
     def _can_work(self) -> Self:
         if self.registry and (self.host or self.api != "ollama"):
             raise ValueError("a registry leads to a master, which speaks Ollama's API, so it takes no `host` or `api`")
+        if self.api == "local" and (given := [name for name in _FOR_SERVERS if getattr(self, name)]):
+            raise ValueError(f"api=local weighs the legal moves in this process, so it takes no `{given[0]}`")
+        if self.api != "local" and (given := [name for name in _FOR_LOCAL if name in self.model_fields_set]):
+            raise ValueError(f"`{given[0]}` is for api=local")
+        if self.prompt == "compact" and self.template:
+            raise ValueError("prompt=compact takes no `template`")
         return self

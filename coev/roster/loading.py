@@ -11,10 +11,10 @@ from coev.agents.function import FunctionAgent
 from coev.agents.mixture import Mixture
 from coev.games.base import Game, Pretrained
 from coev.games.registry import GameSpec, built_in_games, load_game
+from coev.llm.saved import LLM_FILE
 from coev.roster import mixtures
 from coev.support.errors import CoevError, NeedsModuleError, unknown
 from coev.support.fingerprints import name_of, note_initial_state
-from coev.support.optional import require
 from coev.support.references import is_reference, resolve, resolved
 from coev.support.settings import Settings, split_spec, split_unless_path
 
@@ -26,7 +26,7 @@ MODEL_FILE = "model.safetensors"  # The agent of a run folder.
 SNAPSHOTS = "snapshots"  # A folder within it.
 _FOR_ANY_GAME = {
     "random": "coev.agents.uniform:RandomAgent",
-    "llm": "coev.llm.agent:LlmAgent",
+    "llm": "coev.llm.loading:LlmMaker",
     "cfr": "coev.agents.cfr:CfrAgent",
 }
 
@@ -52,7 +52,7 @@ def load_agent(spec: AgentSpec, game: GameSpec = "gin", *, network: Any = None) 
     rules = load_game(game)
     options = {} if network is None else {"network": network}
     if isinstance(spec, os.PathLike):
-        agent = _load_network(Path(spec), rules, str(spec), options)
+        agent = _load_file(Path(spec), rules, str(spec), options)
     elif isinstance(spec, str):
         agent = _from_text(spec, rules, options)
     elif isinstance(spec, Mapping):
@@ -79,7 +79,7 @@ def earlier_editions(spec: object, game: Game) -> list[Agent]:
     name, options = split_spec(spec) if isinstance(spec, str) else ("", {})
     if not isinstance(expert := game.experts.get(name.lower()), Pretrained):
         return []
-    return [_load_network(path, game, _label(str(spec), name, expert), options) for path in expert.earlier]
+    return [_load_file(path, game, _label(str(spec), name, expert), options) for path in expert.earlier]
 
 
 def _label(spec: str, name: str, expert: Any) -> str:
@@ -97,10 +97,8 @@ def _from_text(spec: str, game: Game, more_options: dict[str, Any]) -> Agent:
     named = {name: expert for name, expert in others.items() if not isinstance(expert, Pretrained)}
     named |= _FOR_ANY_GAME | {name.lower(): expert for name, expert in game.experts.items()}
     if isinstance(expert := named.get(word), Pretrained):
-        return _load_network(expert.path, game, _label(spec, name, expert), options)
+        return _load_file(expert.path, game, _label(spec, name, expert), options)
     if expert is not None:
-        if word == "llm":
-            require("ollama", "the agent llm")
         agent = _from_object(resolved(expert), word, game, options)
         agent.name = _label(spec, name, expert)
         return agent
@@ -110,7 +108,7 @@ def _from_text(spec: str, game: Game, more_options: dict[str, Any]) -> Agent:
             raise CoevError(f'{name}: write each option as key=value; found "{word}"')
         return _from_object(resolve(name), name, game, options)
     if os.sep in name or Path(name).suffix or (name and Path(name).exists()):
-        return _load_network(Path(name), game, spec, options)
+        return _load_file(Path(name), game, spec, options)
     if word in others:
         raise CoevError(f"no {word} is shipped for {game.name}; train one, and give its run folder")
     raise unknown("agent", name, named)
@@ -140,7 +138,7 @@ def _mixture(members: Iterable[tuple[Any, float]], game: Game, label: str | None
 
     def load(spec: Any) -> Agent:
         try:
-            return _load_network(spec, game, str(spec), from_file) if isinstance(spec, Path) else load_agent(spec, game)
+            return _load_file(spec, game, str(spec), from_file) if isinstance(spec, Path) else load_agent(spec, game)
         except NeedsModuleError:
             if "network" not in options:
                 raise
@@ -150,9 +148,15 @@ def _mixture(members: Iterable[tuple[Any, float]], game: Game, label: str | None
     return Mixture([load(spec) for spec, _ in pairs], [weight for _, weight in pairs], label)
 
 
-def _load_network(path: Path, game: Game, label: str, options: dict[str, Any]) -> Agent:
-    settings = NetworkOptions.parse(options, label)
+def _load_file(path: Path, game: Game, label: str, options: dict[str, Any]) -> Agent:
     path = path.expanduser()
+    if os.path.isfile(path / LLM_FILE):  # noqa: PTH113 (Path's can raise)
+        from coev.llm.loading import load_saved
+
+        agent = load_saved(path, game, options)
+        agent.name = label
+        return agent
+    settings = NetworkOptions.parse(options, label)
     if not path.exists():
         raise CoevError(f"{path}: no such run folder or checkpoint")
     if (file := path / mixtures.MIXTURE_FILE).is_file() or (file := path).suffix == ".json":

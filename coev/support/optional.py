@@ -25,6 +25,7 @@ _PACKAGES = {"pyspiel": "open_spiel", "pygame": "pygame-ce", "tree": "dm-tree"} 
         "matplotlib",
     )
 }
+_LOCAL = ("transformers", "peft", "psutil")  # Those of the extra `local`.
 
 
 def require(module: str, purpose: str) -> ModuleType:
@@ -36,6 +37,8 @@ def require(module: str, purpose: str) -> ModuleType:
 
 def not_installed(error: ModuleNotFoundError, purpose: str) -> CoevError:
     module = (error.name or "").partition(".")[0]
+    if module in _LOCAL:
+        return CoevError(f"{purpose} needs the package {module}; pip install 'coev[local]' brings it")
     if module in _PACKAGES:
         return CoevError(f"{purpose} needs the package {_PACKAGES[module]}; pip install 'coev[all]' brings it")
     return CoevError(f"{purpose}: {str(error).replace('No module', 'no module')}")

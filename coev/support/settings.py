@@ -39,6 +39,7 @@ NonNegative = Annotated[Number, Field(ge=0)]
 # For a field that version 1 of the formats lacked. Unset, it is not stored, so a run's folder keeps its name.
 UNLESS_UNSET = Field(exclude_if=lambda value: not value)
 UNLESS_NONE = Field(exclude_if=lambda value: value is None)
+Device = Annotated[str, AnyCase, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")]
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 
 

@@ -23,9 +23,9 @@ _team = _Team()
 
 
 @contextmanager
-def torch_threads(count: int) -> Iterator[None]:
+def torch_threads(count: int | None) -> Iterator[None]:
     torch = sys.modules.get("torch")
-    if torch is None:  # No network is in play, and importing torch takes seconds.
+    if torch is None or count is None:  # No network is in play, and importing torch takes seconds.
         yield
         return
     before = torch.get_num_threads()

@@ -188,6 +188,13 @@ def settings_of(job: str, cluster: str) -> dict[str, str]:
     return {name: value for name, value in found.items() if value not in ("", "(null)", "UNLIMITED", "NOT_SET")}
 
 
+def log_pattern(folder: Path, name: str) -> str:
+    """For sbatch's `output`. Only `name` may hold its placeholders."""
+    if "\\" in str(folder):
+        raise CoevError(f"{folder}: SLURM cannot write logs to a path with a backslash; choose another folder")
+    return f"{str(folder).replace('%', '%%')}/{name}"
+
+
 def log_shows_cancel(log: str) -> bool:
     """Whether a person cancelled the job. The log still knows when the controller has forgotten."""
     reasons = _CANCEL_NOTICE.findall(log)

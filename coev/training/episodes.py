@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from coev.agents.base import take_turn
+from coev.agents.base import Agent, take_turn
 from coev.curriculum.pool import Opponent
 from coev.games.base import OVER, Batch
 from coev.games.encoders import Encoded, Encoder
@@ -25,6 +25,17 @@ class Opponents(Protocol):
     def pick(self, games: int) -> tuple[list[Opponent], Ints]: ...
 
     def hear(self, opponent: Opponent, outcomes: Ints) -> None: ...
+
+
+class OneOpponent:
+    def __init__(self, agent: Agent) -> None:
+        self._opponent = Opponent(agent.fork(), agent.name)
+
+    def pick(self, games: int) -> tuple[list[Opponent], Ints]:
+        return [self._opponent], np.zeros(games, np.int64)
+
+    def hear(self, opponent: Opponent, outcomes: Ints) -> None:
+        """The caller keeps its own score."""
 
 
 class Episodes:

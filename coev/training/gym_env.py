@@ -9,7 +9,6 @@ from gymnasium.vector.utils import batch_space
 from pydantic import Field
 
 from coev.agents.base import Agent
-from coev.curriculum.pool import Opponent
 from coev.games.base import Game
 from coev.games.encoders import OBSERVATION, make_encoder
 from coev.games.registry import GameSpec, load_game
@@ -18,7 +17,7 @@ from coev.roster.loading import AgentSpec, load_agent
 from coev.support.arrays import Bools, Floats, Ints
 from coev.support.errors import CoevError, IllegalActionError
 from coev.support.settings import AnyCase, Count, Seed, Settings, Whole
-from coev.training.episodes import Episodes
+from coev.training.episodes import Episodes, OneOpponent
 from coev.training.rewards import Reward, RewardFunction
 
 
@@ -60,17 +59,6 @@ def make_vec_env(
     return GameVectorEnv(rules, load_agent(opponent, rules), options)
 
 
-class _OneOpponent:
-    def __init__(self, agent: Agent) -> None:
-        self._opponent = Opponent(agent.fork(), agent.name)
-
-    def pick(self, games: int) -> tuple[list[Opponent], Ints]:
-        return [self._opponent], np.zeros(games, np.int64)
-
-    def hear(self, opponent: Opponent, outcomes: Ints) -> None:
-        """The caller keeps its own score."""
-
-
 class GameVectorEnv(VectorEnv[Any, Any, Any]):
     def __init__(self, game: Game, opponent: Agent, options: _Options) -> None:
         self.metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}
@@ -91,7 +79,7 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
         if seed is not None or self._episodes is None:
             stream = self._options.seed if seed is None else _Options.parse(dict(self._options) | {"seed": seed}).seed
             pay = RewardFunction(Reward(), 1.0, None, self._game, self._batch)
-            self._episodes = Episodes(self._batch, _OneOpponent(self._opponent), pay, stream)
+            self._episodes = Episodes(self._batch, OneOpponent(self._opponent), pay, stream)
         self._episodes.start(self._episodes.rows)
         return self._observe(self._episodes)
 

@@ -11,6 +11,7 @@ from coev.support.settings import (
     UNLESS_UNSET,
     AnyCase,
     Count,
+    Device,
     Epochs,
     NonNegative,
     Positive,
@@ -99,7 +100,7 @@ class MachineSettings(Settings):
     """By default the cores that the process may use, up to 4."""
     workers: Annotated[Whole, Field(le=1024)] = 0
     """Processes that step a slow PettingZoo env. With 0 it runs in this one."""
-    device: Annotated[str, AnyCase, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
+    device: Device = "auto"
     """Where torch trains the network."""
     compiled: Annotated[bool, Field(exclude_if=bool)] = True  # Stored only when false, as version 1 lacked it.
     """Use coev's compiled passes for small networks. With false all is plain torch, which has second derivatives."""

@@ -11,7 +11,7 @@ from typing import Any, Self
 from coev.support.errors import TrainingInterrupted
 
 # SLURM sends USR1 ahead of a time limit when asked to, and TERM on pre-emption.
-_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGUSR1") if hasattr(signal, name)]
+STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGUSR1") if hasattr(signal, name)]
 GRACE_SECONDS = 10.0
 _NO_ANSWER = f"the game, an agent or an update was still busy {GRACE_SECONDS:.0f} s after the signal"
 
@@ -25,7 +25,7 @@ class StopRequest:
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():  # No other thread may set a handler.
-            self._before = {number: signal.signal(number, self._note) for number in _SIGNALS}
+            self._before = {number: signal.signal(number, self._note) for number in STOP_SIGNALS}
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -69,7 +69,7 @@ class StopWithDeadline(StopRequest):
 
     def _watch(self) -> None:
         with self._inbox:
-            number = next((byte[0] for byte in iter(lambda: self._inbox.recv(1), b"") if byte[0] in _SIGNALS), None)
+            number = next((byte[0] for byte in iter(lambda: self._inbox.recv(1), b"") if byte[0] in STOP_SIGNALS), None)
             if number is None or self._left.wait(GRACE_SECONDS):
                 return
             self._overdue = True

@@ -8,12 +8,12 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-import torch
 
 from coev.agents.checkpoint import save_agent
 from coev.games.teams import batch_of_sides
 from coev.offline.imitation import Imitator
 from coev.roster.loading import MODEL_FILE
+from coev.support.devices import choose_device
 from coev.support.errors import CoevError, TrainingInterrupted
 from coev.support.extensions import load_function
 from coev.support.files import make_folder, write_json
@@ -64,7 +64,7 @@ def train(
     setup = load_setup(config, {} if overwrite else folder.began_with("weights"))
     given = callbacks if isinstance(callbacks, list | tuple) else [callbacks]
     callbacks = [*setup.callbacks, *(load_function("callbacks", callback, "update") for callback in given)]
-    identity, device = setup.identity(config), _choose_device(config.device)
+    identity, device = setup.identity(config), choose_device(config.device)
     threads = config.threads or min(available_cores(), _MOST_DEFAULT_THREADS)
     if config.tensorboard:
         require("tensorboard", "tensorboard = true")
@@ -120,15 +120,6 @@ def train(
 
 def _say(news: str) -> None:
     print(f"coev: {news}", file=sys.stderr)
-
-
-def _choose_device(name: str) -> torch.device:
-    device = torch.device(("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name)
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise CoevError(f'device: torch finds no GPU "{name}"; set device = "cpu"')
-    if device.type == "mps" and not torch.backends.mps.is_available():
-        raise CoevError('device: torch finds no Metal GPU; set device = "cpu"')
-    return device
 
 
 def _begin(run: Run, config: CoevConfig, setup: Setup, threads: int, folder: RunFolder, stop: StopRequest) -> None:

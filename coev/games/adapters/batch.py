@@ -50,7 +50,9 @@ class EnvBatch(FlatBatch):
         )
         if not np.isfinite(features).all():
             raise CoevError(f"{self.game.name}: an observation holds a number that is not finite")
-        return self._view(rows, seats, features, self._masks(observations), [shown.native for shown in observations])
+        view = self._view(rows, seats, features, self._masks(observations), [shown.native for shown in observations])
+        view.tell = lambda index: self.game.tell(observations[index].history)
+        return view
 
     def cut_short(self, rows: Ints, seats: Ints) -> Bools:
         return self._cut_short[rows, seats] & self.truncated[rows]

@@ -2,7 +2,7 @@
 
 import random
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
@@ -28,6 +28,7 @@ _MOVES_FOR_NAMES = 2000
 
 class OpenSpielGame(FlatGame):
     batch_size = 1024
+    narrator = "coev.games.adapters.spiel_words:SpielNarrator"
 
     def __init__(
         self,
@@ -64,6 +65,8 @@ class OpenSpielGame(FlatGame):
         super().__init__(name, rules.num_players(), Layout.masked(features, self.rules.num_distinct_actions()))
         self.is_zero_sum = kind.utility.name in ("ZERO_SUM", "CONSTANT_SUM")
         self.hides_information = kind.information.name != "PERFECT_INFORMATION" or self.rules is not rules
+        if not (kind.provides_information_state_string or kind.provides_observation_string):
+            vars(self)["narrator"] = None
         self.text = None if self._is_python or "filename" in defaults else text
 
     @cached_property
@@ -94,6 +97,19 @@ class OpenSpielGame(FlatGame):
 
     def action_name(self, action: int) -> str:
         return " or ".join(self._action_strings.get(action, ())) or super().action_name(action)
+
+    def tell(self, history: Sequence[int]) -> tuple[str, dict[int, str]]:
+        """Where nothing is hidden it gives the observation, since the information state is then a list of numbers."""
+        kind, state = self.rules.get_type(), self.rules.new_initial_state()
+        for action in history:
+            state.apply_action(action)
+        seat, recalls = state.current_player(), kind.provides_information_state_string
+        if kind.provides_observation_string and not (recalls and self.hides_information):
+            known = state.observation_string(seat)
+        else:
+            known = state.information_state_string(seat)
+        moves = {action: state.action_to_string(seat, action) for action in state.legal_actions()}
+        return f"You are player {seat}.\n{known.strip(chr(10))}", moves
 
     def describe_rules(self) -> dict[str, Any]:
         return self._settings
@@ -191,10 +207,11 @@ class _SpielEnv(SingleEnv):
 
     def reset(self, seed: int) -> None:
         self._rng = random.Random(seed)
-        self.state = self._rules.new_initial_state()
+        self.state, self._history = self._rules.new_initial_state(), list[int]()
         self._find_mover()
 
     def step(self, action: int) -> None:
+        self._history.append(action)
         self.state.apply_action(action)
         self._find_mover()
 
@@ -203,11 +220,12 @@ class _SpielEnv(SingleEnv):
         mask = np.zeros(self._layout.num_actions, bool)
         if seat == self.mover:
             mask[self.state.legal_actions()] = True
-        return Observation(features, mask, None)
+        return Observation(features, mask, None, self._history[:])
 
     def _find_mover(self) -> None:
         state = self.state
         while state.is_chance_node():
-            state.apply_action(*self._rng.choices(*zip(*state.chance_outcomes(), strict=True)))
+            self._history += self._rng.choices(*zip(*state.chance_outcomes(), strict=True))
+            state.apply_action(self._history[-1])
         self.mover = OVER if state.is_terminal() else state.current_player()
         self.returns = state.returns()

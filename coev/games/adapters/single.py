@@ -12,6 +12,7 @@ class Observation(NamedTuple):
     features: Floats
     mask: Bools
     native: Any
+    history: Any = None  # From which the game can put it into words, when asked.
 
 
 class SingleEnv(ABC):

@@ -39,6 +39,7 @@ class GameTree:
     mover: Ints
     moves: Ints  # How many all seats have made.
     children: Ints  # (nodes + 1,): those of node i are from children[i] up to children[i + 1].
+    actions: Ints  # The one that leads to this node.
     odds: Floats  # The probability that chance picks this node among its siblings. 0 if a seat picks.
     reach: Floats  # The probability that chance allows all of the way to it.
     returns: Floats  # (nodes, seats)
@@ -61,7 +62,17 @@ class GameTree:
         """What the movers at `nodes` are shown, each as a game of its own."""
         rows, seats = np.arange(len(nodes)), self.mover[nodes]
         positions, keys = self.positions[nodes, seats], draws(0, rows)
-        return FlatView(game, rows, seats, keys, self.moves[nodes], self.features[positions], self.masks[positions])
+        view = FlatView(game, rows, seats, keys, self.moves[nodes], self.features[positions], self.masks[positions])
+        view.tell = lambda index: game.tell(self.history(nodes[index]))
+        return view
+
+    def history(self, node: int) -> list[int]:
+        """The actions that lead to `node`, chance's among them."""
+        actions = []
+        while node:
+            actions.append(int(self.actions[node]))
+            node = int(self.children.searchsorted(node, "right")) - 1
+        return actions[::-1]
 
 
 def estimate_nodes(rules: Any) -> float:
@@ -82,7 +93,7 @@ def list_tree(rules: Any, tensor: str, for_play: bool) -> GameTree | None:
     known: dict[tuple[int, int, str, int], int] = {}
     mover, children, positions, state_nodes, depths = (array("q") for _ in range(5))
     returns, odds, reach, moves = array("d"), array("d", [0]), array("d", [1]), array("q", [0])
-    waiting, sequences = [rules.new_initial_state()], [(0,) * len(seats)]
+    led_by, waiting, sequences = array("q", [0]), [rules.new_initial_state()], [(0,) * len(seats)]
     size = getattr(rules, f"{tensor}_size")()
 
     def position(state: Any, seat: int, legal: tuple[int, ...] = ()) -> int:
@@ -101,6 +112,7 @@ def list_tree(rules: Any, tensor: str, for_play: bool) -> GameTree | None:
         if seat == _CHANCE:
             for action, probability in sorted(state.chance_outcomes()):
                 waiting.append(state.child(action))
+                led_by.append(action)
                 odds.append(probability)
                 reach.append(reach[node] * probability)
                 moves.append(moves[node])
@@ -114,6 +126,7 @@ def list_tree(rules: Any, tensor: str, for_play: bool) -> GameTree | None:
                 depths.append(last and depths[(last - 1) // actions] + 1)
             for action in legal:
                 waiting.append(state.child(action))
+                led_by.append(action)
                 odds.append(0)
                 reach.append(reach[node])
                 moves.append(moves[node] + 1)
@@ -128,6 +141,7 @@ def list_tree(rules: Any, tensor: str, for_play: bool) -> GameTree | None:
         mover=np.array(mover),
         moves=np.array(moves),
         children=np.array([*children, len(waiting)]),
+        actions=np.array(led_by),
         odds=np.array(odds),
         reach=np.array(reach),
         returns=np.array(returns).reshape(-1, len(seats)),
@@ -162,8 +176,10 @@ class TreeBatch(FlatBatch):
 
     def view(self, rows: Ints, seats: Ints | None = None) -> View:
         tree, seats = self._tree, self.mover[rows] if seats is None else seats
-        positions = tree.positions[self._nodes[rows], seats]
-        return self._view(rows, seats, tree.features.take(positions, axis=0), tree.masks.take(positions, axis=0))
+        positions = tree.positions[nodes := self._nodes[rows], seats]
+        view = self._view(rows, seats, tree.features.take(positions, axis=0), tree.masks.take(positions, axis=0))
+        view.tell = lambda index: self.game.tell(tree.history(nodes[index]))
+        return view
 
     def _find_movers(self, rows: Ints) -> None:
         tree, rolling = self._tree, rows

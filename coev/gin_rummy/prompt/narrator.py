@@ -12,6 +12,7 @@ from coev.gin_rummy.engine.showdown import show
 from coev.gin_rummy.engine.state import DRAWING, OFFERED, SHEDDING
 from coev.gin_rummy.engine.view import GinView
 from coev.gin_rummy.game import GinRummy
+from coev.gin_rummy.prompt.compact import compact_scene
 from coev.gin_rummy.prompt.suits import SYMBOLS, Renaming
 from coev.support.templates import Template
 
@@ -53,6 +54,10 @@ class GinNarrator(Narrator):
         facts = {"rules": self._rules.text(facts), "position": self._position.text(facts)} | facts
         spellings = {other: words for words in moves for other in _spellings(words) if other != words}
         return Scene(facts, moves, spellings, suits.in_real_suits, {"suits": list(suits.real)})
+
+    def compact(self, view: View, index: int, legal: list[int]) -> Scene:
+        knock_limit = int(cast(GinRummy, view.game).compiled_rules["knock_limit"][0])
+        return compact_scene(cast(GinView, view).sights[index], legal, knock_limit)
 
 
 def _spellings(words: str) -> list[str]:

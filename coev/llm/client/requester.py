@@ -18,7 +18,7 @@ from coev.llm.client.backends import make_client
 from coev.llm.client.dialect import Rephrased
 from coev.llm.client.errors import Busy, Outage, TooLong
 from coev.llm.options import LlmOptions
-from coev.llm.prompts.questions import Question, UnusableReply
+from coev.llm.prompts.questions import Answer, Question, UnusableReply
 from coev.support.errors import CoevError
 
 _CONNECT_SECONDS = 5.0
@@ -31,16 +31,6 @@ Result = TypeVar("Result")
 
 _log = logging.getLogger(__name__)
 _jitter = random.SystemRandom()  # So that jobs with one seed do not all come back at once.
-
-
-@dataclass(frozen=True)
-class Answer:
-    choice: str | None  # None if every try failed.
-    reasoning: str = ""
-    error: str | None = None
-    cached: bool = False  # From the cache, or from the same question in flight.
-    calls: int = 0
-    seconds: float = 0.0
 
 
 @dataclass
@@ -195,7 +185,7 @@ class Requester:
 
     async def _cached_or_call(self, question: Question, key: str, former_key: str | None = None) -> Answer:
         match self._cache and self._cache.get(key, former_key):
-            case {"choice": choice, "reasoning": str(reasoning)} if choice in question.choices:
+            case {"choice": choice, "reasoning": str(reasoning)} if question.allows(choice):
                 return Answer(choice, reasoning, cached=True)
         async with self._slots:
             started = time.perf_counter()

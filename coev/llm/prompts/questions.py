@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 from coev.games.words import Scene
 from coev.llm.cache import digest
@@ -15,6 +15,7 @@ from coev.support.templates import Template
 
 # It lets a string hold a raw newline, and gives an object as its pairs, so that a field given twice is seen twice.
 _DECODER = json.JSONDecoder(strict=False, object_pairs_hook=tuple)
+SEEDS = 2**31  # How many there are.
 
 
 class UnusableReply(Exception):
@@ -28,7 +29,19 @@ class Reply(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Answer:
+    choice: str | None  # None if every try failed.
+    reasoning: str = ""
+    error: str | None = None
+    cached: bool = False  # From the cache, or from the same question in flight.
+    calls: int = 0
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
 class Question:
+    is_chat: ClassVar[bool] = True
+
     system: str
     user: str
     field: str  # Of the reply, which holds the choice.
@@ -40,6 +53,19 @@ class Question:
     def identity(self) -> dict[str, Any]:
         """All of it that the model is sent."""
         return {part.name: getattr(self, part.name) for part in dataclasses.fields(self) if part.compare}
+
+    def unseeded(self) -> Self:
+        return dataclasses.replace(self, seed=0) if self.seed else self
+
+    def allows(self, choice: Any) -> bool:
+        return choice in self.choices
+
+    def text(self) -> str:
+        return "\n\n".join(message["content"] for message in self.messages())
+
+    def reply_with(self, choice: str) -> str:
+        """What a model writes to give `choice` with no reasoning."""
+        return json.dumps({self.field: choice}, ensure_ascii=False)
 
     def messages(self) -> list[dict[str, str]]:
         return [
@@ -96,6 +122,43 @@ class Question:
             return []
         words = said if isinstance(said, str) else str(said).removesuffix(".0")
         return fitting_choices(words, self.choices, self.spellings)
+
+
+class CompactQuestion(Question):
+    """Plain text for a model to continue with its choice, in quotes."""
+
+    is_chat = False
+
+    def reply_with(self, choice: str) -> str:
+        return json.dumps(choice, ensure_ascii=False)
+
+    def reminder(self) -> dict[str, str]:
+        return {"role": "user", "content": f"Reply with one of: {', '.join(map(self.reply_with, self.choices))}"}
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": "string", "enum": list(self.choices)}
+
+
+class OpenQuestion(Question):
+    """It has no choices. The answer is any text, of at most `reasoning` characters."""
+
+    def allows(self, choice: Any) -> bool:
+        return isinstance(choice, str)
+
+    def reminder(self) -> dict[str, str]:
+        return {"role": "user", "content": f'Reply in JSON alone, with your text in "{self.field}".'}
+
+    def schema(self) -> dict[str, Any]:
+        fields = {self.field: {"type": "string", "maxLength": self.reasoning}}
+        return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+
+    def _fitting(self, said: Any) -> list[str]:
+        return [said.strip()[: self.reasoning]] if isinstance(said, str) and said.strip() else []
+
+
+def compact_question(scene: Scene, seed: int = 0) -> Question:
+    text = f"{scene.facts['rules']}\n{scene.facts['position']}"
+    return CompactQuestion("", text, "move", tuple(scene.moves), 0, seed, scene.spellings)
 
 
 def move_question(scene: Scene, template: Template, reasoning: int, seed: int = 0) -> Question:

@@ -6,7 +6,6 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from coev.support.errors import CoevError
 from coev.support.files import write_atomically
 from coev.sweep import slurm
 from coev.sweep.attempts import Attempts
@@ -115,10 +114,7 @@ def _write_script(sweep: Sweep, kind: str, body: str) -> Path:
 
 
 def _log_pattern(sweep: Sweep, name: str) -> str:
-    folder = str(sweep.path / JOBS_FOLDER)
-    if "\\" in folder:
-        raise CoevError(f"{sweep.path}: SLURM cannot write logs to a path with a backslash; choose another folder")
-    return f"{folder.replace('%', '%%')}/{name}"
+    return slurm.log_pattern(sweep.path / JOBS_FOLDER, name)
 
 
 def _shared_options(ledger: Ledger) -> dict[str, Any]:

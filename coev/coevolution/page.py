@@ -1,0 +1,5 @@
+PAGE = "coevolution.html"
+
+
+def coevolution_page(title, result):
+    return ""

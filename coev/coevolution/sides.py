@@ -1,0 +1,84 @@
+"""The two sides of a co-evolution: how each begins, and the network's training in a round."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from coev.agents.checkpoint import save_agent
+from coev.agents.neural import NetworkAgent
+from coev.arena.exact import is_two_player_zero_sum
+from coev.coevolution.recipe import Recipe
+from coev.curriculum.schedule import POOL, STAND_IN
+from coev.games.base import Game
+from coev.games.registry import load_game
+from coev.llm.saved import LLM_FILE
+from coev.networks.building import build_network
+from coev.support.errors import CoevError, blame
+from coev.support.settings import lower_keys, split_unless_path
+from coev.training.config import CoevConfig
+from coev.training.setup import Setup
+
+_PAST_SHARE = 0.1  # Of the network's games, on top of any that its curriculum gives to the pool.
+_STAND_IN_FIT = {"epochs": 40, "batch_size": 64}  # There are few games to fit.
+
+
+def first_llm(model: str) -> tuple[Path | None, dict[str, Any]]:
+    """The saved folder, if any, and the options that a recipe's `model` stands for."""
+    name, options = split_unless_path(model)
+    if name.lower() == "llm":
+        return None, lower_keys(options)
+    if (folder := Path(name).expanduser()).joinpath(LLM_FILE).is_file():
+        return folder, lower_keys(options)
+    return None, {"api": "local", "model": name} | lower_keys(options)
+
+
+def base_config(recipe: Recipe) -> CoevConfig:
+    """The network's, before a round adds its opponents. The expert picks no checkpoint."""
+    fields = {"keep_best": False, "curve_points": 1} | recipe.network
+    fields |= {"game": recipe.game, "threads": recipe.threads, "benchmark_agent": recipe.expert}
+    with blame("network"):
+        config = CoevConfig.parse(fields)
+    if recipe.expert is None and config.benchmark_agent == "random" and _has_equilibrium(load_game(recipe.game)):
+        config = CoevConfig.parse(fields | {"benchmark_agent": "cfr"})
+    teacher = config.imitation and config.imitation.teacher
+    met = [*config.curriculum.named_opponents(), *config.seed_models, config.init_model, teacher]
+    if config.benchmark_agent in met and config.benchmark_agent != "random":
+        raise CoevError(f"network: it may not learn from {config.benchmark_agent}, the expert that grades it")
+    if config.curriculum.stand_in:
+        raise CoevError("network: each round makes its own stand-in, so leave [stand_in] out of its curriculum")
+    return config
+
+
+def _has_equilibrium(game: Game) -> bool:
+    return is_two_player_zero_sum(game) and getattr(game, "is_small", False)
+
+
+def save_first_network(config: CoevConfig, setup: Setup, seed: int, file: Path) -> None:
+    if setup.warm_start:
+        return save_agent(file, setup.warm_start, setup.warm_start.training)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        network = build_network(config.network, setup.game, setup.shape.embedding)
+    if setup.embedding:
+        network.get_submodule("stage.embedding").load_state_dict(setup.embedding.state_dict())
+    agent = NetworkAgent("untrained", network, setup.game, config.eval_sample)
+    return save_agent(file, agent, {"config": config.model_dump(mode="json"), "steps": 0})
+
+
+def round_config(
+    base: CoevConfig, recipe: Recipe, earlier: list[Path], opponent: Path | str, changes: Mapping[str, Any]
+) -> CoevConfig:
+    """`earlier` are the networks of the rounds so far. `opponent` is the model's games for a stand-in, or its spec."""
+    fields = base.model_dump(mode="json") | changes
+    schedule, is_first = fields["curriculum"], len(earlier) == 1
+    schedule["stages"] = schedule["stages"] if is_first else schedule["stages"][-1:]
+    if isinstance(opponent, Path):
+        schedule["stand_in"], opponent = {"dataset": str(opponent), **_STAND_IN_FIT}, STAND_IN
+    for stage in schedule["stages"]:
+        weights = stage["opponents"]
+        weights[POOL] = weights.get(POOL, 0) + sum(weights.values()) * _PAST_SHARE / (1 - _PAST_SHARE)
+        weights[opponent] = sum(weights.values()) * recipe.llm_share / (1 - recipe.llm_share)
+    fields |= {"init_model": str(earlier[-1]), "seed_models": [*fields["seed_models"], *map(str, earlier[1:])]}
+    return CoevConfig.parse(fields if is_first else fields | {"imitation": None})
