@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from coev.agents.base import Agent as Agent
     from coev.arena.conformance import check_game as check_game
     from coev.arena.evaluation import Evaluation as Evaluation
+    from coev.coevolution.lesson import Lesson as Lesson
+    from coev.coevolution.record import Coevolution as Coevolution
+    from coev.coevolution.rounds import coevolve as coevolve
     from coev.curriculum.pool import Snapshot as Snapshot
     from coev.games.arrays import ArrayGame as ArrayGame
     from coev.games.base import OVER as OVER
@@ -49,12 +52,14 @@ _HOMES = {
     "Batch": "coev.games.base",
     "CoevConfig": "coev.training.config",
     "CoevError": "coev.support.errors",
+    "Coevolution": "coev.coevolution.record",
     "Encoded": "coev.games.encoders",
     "Encoder": "coev.games.encoders",
     "Evaluation": "coev.arena.evaluation",
     "Exploitability": "coev.training.exploitation",
     "Game": "coev.games.base",
     "IllegalActionError": "coev.support.errors",
+    "Lesson": "coev.coevolution.lesson",
     "Minibatch": "coev.training.extra_loss",
     "Narrator": "coev.games.words",
     "OVER": "coev.games.base",
@@ -68,6 +73,7 @@ _HOMES = {
     "Update": "coev.training.run",
     "View": "coev.games.base",
     "check_game": "coev.arena.conformance",
+    "coevolve": "coev.coevolution.rounds",
     "evaluate": "coev.roster.grading",
     "exploit": "coev.training.exploitation",
     "load_agent": "coev.roster.loading",

@@ -17,6 +17,7 @@ from coev.agents.base import Agent
 from coev.agents.neural import NetworkAgent
 from coev.arena.contest import ContestSettings, contest
 from coev.arena.evaluation import Evaluation
+from coev.coevolution.improvers.base import BuiltInImprover
 from coev.coevolution.lesson import Lesson
 from coev.coevolution.page import PAGE, coevolution_page
 from coev.coevolution.recipe import Recipe, load_improver, read_recipe
@@ -25,7 +26,8 @@ from coev.coevolution.samples import sample_moves
 from coev.coevolution.sides import base_config, first_llm, round_config, save_first_network
 from coev.llm.agent import LlmAgent
 from coev.llm.loading import LlmMaker, load_saved
-from coev.llm.saved import LLM_FILE
+from coev.llm.options import LlmOptions
+from coev.llm.saved import LLM_FILE, options_of, read_saved
 from coev.offline.recording import record
 from coev.roster.loading import MODEL_FILE, load_agent
 from coev.support.errors import CoevError, blame
@@ -33,7 +35,6 @@ from coev.support.files import make_folder, write_atomically, write_json
 from coev.support.fingerprints import named_with_digest
 from coev.support.provenance import provenance
 from coev.support.references import resolved
-from coev.support.settings import Settings
 from coev.support.stored import read_stored
 from coev.support.threads import torch_threads
 from coev.training.config import essentials
@@ -71,13 +72,14 @@ class Rounds:
         self._game = self._setup.game
 
         saved, options = first_llm(recipe.model)
-        is_local = saved or str(options.get("api")).lower() == "local"
-        table = {"kind": "dagger" if is_local else "words"} | recipe.improver
+        first = LlmOptions.parse(options_of(saved, options) if saved else options, "model")
+        table = {"kind": "dagger" if first.api == "local" else "words"} | recipe.improver
         self._improve = load_improver(table)
-        options = getattr(self._improve, "llm_defaults", {}) | options
+        if isinstance(self._improve, BuiltInImprover):
+            options = dict(self._improve.llm_defaults) | options
+            with blame("improver"):
+                self._improve.check(LlmOptions.parse(first.model_dump(exclude_unset=True) | options), self._config)
         self._first = load_saved(saved, self._game, options) if saved else LlmMaker.from_options(self._game, options)
-        with blame("improver"):
-            getattr(self._improve, "check", lambda llm: None)(self._first)
         self._options = {name: value for name, value in options.items() if name not in _IN_ITS_FOLDER}
         if self._first.options.api == "local":  # Its answers are kept with the run, so that a grade resumes.
             self._options = {"cache": str(self.folder / "cache"), "threads": recipe.threads} | self._options
@@ -85,7 +87,7 @@ class Rounds:
         terms = recipe.model_dump(mode="json", exclude={"rounds", "threads", "slurm", "improver", "network"})
         terms |= {"expert": self._setup.benchmark.name, "network": essentials(self._config)}
         terms["model"] = self._first.options.model_dump(mode="json", include=_DECIDING, exclude_none=True)
-        if isinstance(self._improve, Settings):
+        if isinstance(self._improve, BuiltInImprover):
             terms["improver"] = {"kind": table["kind"].strip().lower()} | self._improve.model_dump(mode="json")
         else:
             terms["improver"] = _as_json(table | {"kind": named_with_digest(resolved(table["kind"]))})
@@ -135,7 +137,7 @@ class Rounds:
             del llm
         vars(self).pop("_first", None)  # One model in memory is enough.
         self._say(number, "grading")
-        extras["lesson"] = json.loads((place / "llm" / LLM_FILE).read_text())["training"]["lesson"]
+        extras["lesson"] = read_saved(place / "llm").training["lesson"]
         expert = self._setup.benchmark
         llm_grade = self._grade(self._llm(number), expert, self._recipe.games)
         network_grade = self._grade(self._network(number), expert, self._config.eval_games)

@@ -114,19 +114,17 @@ class LlmAgent(Agent):
 
     def questions(self, view: View) -> dict[int, Asked]:
         """By row. A forced move has none."""
-        options, asked = self.options, {}
+        options, is_compact, asked = self.options, self.options.prompt == "compact", {}
         seeds = view.random_bits() % SEEDS if options.temperature else np.zeros(len(view), int)
         for row, legal in enumerate(legal_actions(view)):
             if len(legal) > 1:
-                is_compact, seed = options.prompt == "compact", int(seeds[row])
+                seed = int(seeds[row])
                 scene = (self.narrator.compact if is_compact else self.narrator.scene)(view, row, legal)
-                if self.playbook:
-                    rules = f"{scene.facts['rules']}\nYour playbook:\n{self.playbook}"
-                    scene = replace(scene, facts=scene.facts | {"rules": rules})
+                told = self._with_playbook(scene)
                 if is_compact:
-                    asked[row] = Asked(scene, compact_question(scene, seed))
+                    asked[row] = Asked(scene, compact_question(told, seed))
                 else:
-                    asked[row] = Asked(scene, move_question(scene, self._template, options.reasoning, seed))
+                    asked[row] = Asked(scene, move_question(told, self._template, options.reasoning, seed))
         return asked
 
     def act(self, view: View) -> Ints:
@@ -165,6 +163,11 @@ class LlmAgent(Agent):
             }
             self._report(reply | prompt)
         return actions, meant
+
+    def _with_playbook(self, scene: Scene) -> Scene:
+        if not self.playbook:
+            return scene
+        return replace(scene, facts=scene.facts | {"rules": f"{scene.facts['rules']}\nYour playbook:\n{self.playbook}"})
 
     def _further_words(self) -> dict[str, str]:
         """Empty for the plain full prompt, so that what was stored for that stays valid."""

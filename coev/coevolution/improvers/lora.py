@@ -10,12 +10,14 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from coev.coevolution.improvers.base import BuiltInImprover
 from coev.coevolution.lesson import Lesson
-from coev.llm.agent import LlmAgent
+from coev.llm.options import LlmOptions
 from coev.llm.prompts.questions import Question
 from coev.support.errors import CoevError
-from coev.support.settings import Count, Positive, Settings
+from coev.support.settings import Count, Positive
 from coev.support.tensors import read_tensors, write_tensors
+from coev.training.config import CoevConfig
 
 _FORMAT = "coev-lora-state/1"
 _SAVE_SECONDS = 60.0
@@ -25,15 +27,15 @@ _LEGALITY = 0.1  # A server's grammar also allows other spellings of a move, so 
 Loss = Callable[[int, Tensor], Tensor]  # From a question's index and the log-probabilities of its choices.
 
 
-class LoraImprover(Settings):
+class LoraImprover(BuiltInImprover):
     updates: Count
     """In each round."""
     learning_rate: Positive
     """At first. It falls to 0 at the end of the last round."""
     rank: Annotated[Count, Field(le=512)] = 8
 
-    def check(self, llm: LlmAgent) -> None:
-        if llm.options.api != "local":
+    def check(self, llm: LlmOptions, config: CoevConfig) -> None:
+        if llm.api != "local":
             raise CoevError('a server\'s weights cannot be trained; use api=local, or the improver "words"')
 
     def __call__(self, lesson: Lesson) -> dict[str, Any]:

@@ -19,11 +19,12 @@ from coev.coevolution.improvers.lora import LoraImprover, LoraTrainer
 from coev.coevolution.lesson import Lesson
 from coev.games.base import OVER
 from coev.games.teams import batch_of_sides, num_sides
-from coev.llm.agent import LlmAgent
+from coev.llm.options import LlmOptions
 from coev.llm.prompts.questions import Question
 from coev.support.errors import CoevError
 from coev.support.seeds import Stream, choice_keys, deal_seeds
 from coev.support.settings import Count, NonNegative, Positive, Share
+from coev.training.config import CoevConfig
 
 
 class _Move(NamedTuple):
@@ -48,9 +49,9 @@ class PolicyGradient(LoraImprover):
     """Updates, after which the earlier self becomes the present one."""
     entropy: NonNegative = 0.05
 
-    def check(self, llm: LlmAgent) -> None:
-        super().check(llm)
-        if llm.options.temperature != 1:
+    def check(self, llm: LlmOptions, config: CoevConfig) -> None:
+        super().check(llm, config)
+        if llm.temperature != 1:
             raise CoevError("a policy gradient needs the model to draw from its own policy, at temperature=1")
 
     def run_updates(self, lesson: Lesson, trainer: LoraTrainer) -> Generator[None, None, None]:
