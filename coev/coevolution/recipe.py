@@ -5,12 +5,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, field_validator
 
 from coev.arena.contest import GameCount, ThreadCount
 from coev.coevolution.lesson import Lesson
 from coev.llm.options import SMALL_MODEL
-from coev.offline.settings import RecordedGames
 from coev.support.errors import CoevError, blame, unknown
 from coev.support.extensions import load_function
 from coev.support.files import read_toml
@@ -42,12 +41,19 @@ class Recipe(Settings):
     seed: Annotated[Whole, Field(lt=10**12)] = 0
     games: GameCount = 400
     cross_play_games: GameCount = 100
-    stand_in_games: Literal[0] | RecordedGames = 200
+    stand_in_games: Annotated[Whole, Field(le=1_000_000)] = 200
     llm_share: Annotated[Share, Field(lt=1)] = 0.25
     threads: ThreadCount | None = None
     improver: Annotated[dict[str, Any], BeforeValidator(_as_table)] = Field(default_factory=dict)
     network: dict[str, Any] = Field(default_factory=dict)
     slurm: SlurmSettings = SlurmSettings()
+
+    @field_validator("stand_in_games")
+    @classmethod
+    def _can_be_fitted(cls, games: int) -> int:
+        if 0 < games < 10:
+            raise ValueError("a stand-in needs 10 games or more; with 0 the network plays the model itself")
+        return games
 
 
 def read_recipe(path: Path | None, changes: Mapping[str, Any]) -> Recipe:

@@ -23,7 +23,7 @@ from coev.coevolution.page import PAGE, coevolution_page
 from coev.coevolution.recipe import Recipe, load_improver, read_recipe
 from coev.coevolution.record import Coevolution, Round
 from coev.coevolution.samples import sample_moves
-from coev.coevolution.sides import base_config, first_llm, round_config, save_first_network
+from coev.coevolution.sides import base_config, check_expert_is_unmet, first_llm, round_config, save_first_network
 from coev.llm.agent import LlmAgent
 from coev.llm.loading import LlmMaker, load_saved
 from coev.llm.options import LlmOptions
@@ -69,6 +69,7 @@ class Rounds:
         self._config = base_config(recipe)
         with blame("network"):
             self._setup = load_setup(self._config)
+            check_expert_is_unmet(self._setup)
         self._game = self._setup.game
 
         saved, options = first_llm(recipe.model)

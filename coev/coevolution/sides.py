@@ -42,13 +42,17 @@ def base_config(recipe: Recipe) -> CoevConfig:
         config = CoevConfig.parse(fields)
     if recipe.expert is None and config.benchmark_agent == "random" and _has_equilibrium(load_game(recipe.game)):
         config = CoevConfig.parse(fields | {"benchmark_agent": "cfr"})
-    teacher = config.imitation and config.imitation.teacher
-    met = [*config.curriculum.named_opponents(), *config.seed_models, config.init_model, teacher]
-    if config.benchmark_agent in met and config.benchmark_agent != "random":
-        raise CoevError(f"network: it may not learn from {config.benchmark_agent}, the expert that grades it")
     if config.curriculum.stand_in:
         raise CoevError("network: each round makes its own stand-in, so leave [stand_in] out of its curriculum")
     return config
+
+
+def check_expert_is_unmet(setup: Setup) -> None:
+    """A game with no expert is graded against `random`, which training needs too."""
+    expert, met = setup.benchmark.name, [*setup.opponents.values(), *setup.seed_models, setup.warm_start, setup.teacher]
+    members = [member for agent in filter(None, met) for member in getattr(agent, "agents", [agent])]
+    if expert != "random" and expert.partition(":")[0] in [member.name.partition(":")[0] for member in members]:
+        raise CoevError(f"it may not learn from {expert}, the expert that grades it")
 
 
 def _has_equilibrium(game: Game) -> bool:

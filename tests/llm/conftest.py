@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 from llm_tools import MODEL, STORE, TOOLS, Scripted, wait_for
+from tiny_models import tiny_model
 
 from coev.llm.server.registry import find_master
 
@@ -63,3 +64,8 @@ def start_master(start_coev, registry):
         return process
 
     return start
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    return tiny_model(tmp_path_factory.mktemp("tiny"))

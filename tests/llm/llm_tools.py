@@ -77,6 +77,8 @@ def first_choice(request):
     """What a well-behaved model says."""
     if "format" not in request:
         return said("hello")
+    if "enum" in request["format"]:
+        return said(json.dumps(request["format"]["enum"][0]))
     name, field = list(request["format"]["properties"].items())[-1]
     return said(json.dumps({"reasoning": f"I like {field['enum'][0]}.", name: field["enum"][0]}))
 

@@ -20,11 +20,14 @@ from coev.support.devices import choose_device
 from coev.support.errors import CoevError
 from coev.support.files import write_atomically, write_json
 
+_ADAPTER_FILES = ADAPTER_CONFIG, ADAPTER_WEIGHTS
 _HEADROOM = 1.2  # Beside the weights, for a pass.
 
 
 def load_model(options: LlmOptions) -> tuple[Any, Any]:
     """The model and its tokenizer."""
+    if (folder := options.adapter) and (absent := [one for one in _ADAPTER_FILES if not (folder / one).is_file()]):
+        raise CoevError(f"{folder}: holds no {absent[0]}, so it is not the folder of an adapter")
     name, device = options.model, choose_device(options.device)
     dtype = getattr(torch, options.dtype or ("bfloat16" if device.type == "cuda" else "float32"))
     with _explained(name):
@@ -53,8 +56,6 @@ def sample_digest(model: Any) -> str:
 
 def with_adapter(model: Any, folder: Path, name: str, is_base: bool | None) -> Any:
     """`name` is the model's. `is_base` says whether it has the weights on which the adapter was trained, if known."""
-    if absent := [file for file in (ADAPTER_CONFIG, ADAPTER_WEIGHTS) if not (folder / file).is_file()]:
-        raise CoevError(f"{folder}: holds no {absent[0]}, so it is not the folder of an adapter")
     try:
         config = peft.PeftConfig.from_pretrained(str(folder))
         stored = safetensors.torch.load_file(folder / ADAPTER_WEIGHTS)
