@@ -1,7 +1,7 @@
 """Learning from the outcomes of the model's own games.
 
-It is REINFORCE with a baseline for each seat (as in SPIRAL; Liu et al., 2025). A pull toward an earlier self and a
-reward for entropy keep self-play from going in circles (Sokota et al., 2023).
+It is REINFORCE with a baseline for each seat (as in SPIRAL; Liu et al., 2025). A pull toward an earlier self keeps
+self-play from going in circles (Sokota et al., 2023).
 """
 
 from collections import defaultdict
@@ -26,6 +26,9 @@ from coev.support.seeds import Stream, choice_keys, deal_seeds
 from coev.support.settings import Count, NonNegative, Positive, Share
 from coev.training.config import CoevConfig
 
+# As a share of the first. With little at the start, the model settles on one move before it tells positions apart.
+_LAST_EXPLORATION = 0.05
+
 
 class _Move(NamedTuple):
     row: int
@@ -38,16 +41,17 @@ class PolicyGradient(LoraImprover):
     llm_defaults: ClassVar = {"temperature": 1}
 
     updates: Count = 30
-    learning_rate: Positive = 3e-4
+    learning_rate: Positive = 5e-4
     games: Annotated[Count, Field(ge=8, le=100_000)] = 32
     """For each update."""
     self_play: Share = 0.0
     """The share of games in which it has every seat. The rest are against the network."""
-    pull: NonNegative = 0.2
+    pull: NonNegative = 0.6
     """The weight of the KL divergence from its earlier self."""
     refresh_every: Count = 20
     """Updates, after which the earlier self becomes the present one."""
-    entropy: NonNegative = 0.05
+    exploration: NonNegative = 0.3
+    """The weight of the cross-entropy from uniform play. Entropy's own gradient fades once a move has become rare."""
 
     def check(self, llm: LlmOptions, config: CoevConfig) -> None:
         super().check(llm, config)
@@ -77,11 +81,12 @@ class PolicyGradient(LoraImprover):
                 for scored in trainer.model.score(new):
                     earlier |= {new[index]: one.log_probs.cpu() for index, one in scored.items()}
             terms = [(torch.from_numpy(credit[one]).float(), visits[one], earlier[one]) for one in questions]
-            trainer.update(questions, lambda index, log_probs: self._loss(log_probs, *terms[index]))  # noqa: B023
+            trainer.update(questions, lambda index, log_probs: self._loss(trainer.progress, log_probs, *terms[index]))  # noqa: B023
             yield
 
-    def _loss(self, log_probs: Tensor, credit: Tensor, share: float, earlier: Tensor) -> Tensor:
-        penalty = log_probs.exp() @ (self.pull * (log_probs - earlier) + self.entropy * log_probs)
+    def _loss(self, progress: float, log_probs: Tensor, credit: Tensor, share: float, earlier: Tensor) -> Tensor:
+        exploration = self.exploration * _LAST_EXPLORATION**progress
+        penalty = self.pull * log_probs.exp() @ (log_probs - earlier) - exploration * log_probs.mean()
         return share * penalty - credit @ log_probs
 
     def _play(self, lesson: Lesson, seed: int) -> tuple[list[_Move], list[float]]:

@@ -61,8 +61,8 @@ def with_adapter(model: Any, folder: Path, name: str, is_base: bool | None) -> A
         stored = safetensors.torch.load_file(folder / ADAPTER_WEIGHTS)
     except (OSError, ValueError, TypeError, LookupError, SafetensorError) as error:
         raise CoevError(f"{folder}: the adapter is damaged ({_first_line(error)})") from None
-    if not isinstance(config, peft.LoraConfig):
-        raise CoevError(f"{folder}: it is not a LoRA adapter")
+    if not isinstance(config, peft.LoraConfig) or config.megatron_config:  # That would import a module that it names.
+        raise CoevError(f"{folder}: it is not a plain LoRA adapter")
     if not all(weight.isfinite().all() for weight in stored.values()):
         raise CoevError(f"{folder}: the adapter is damaged (its weights are not all finite numbers)")
     base = config.base_model_name_or_path
