@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -108,6 +109,20 @@ def collect_command(
     for dataset in collect(rules, player, load_agent(against, rules) if against else player, settings, out):
         print(f"{out} holds {len(dataset):,} decisions from {dataset.source['games']:,} games.", flush=True)
     print(describe_usage(player.name, dataset.source["llm"]))
+
+
+@llm_app.command("export")
+def export_command(
+    llm: Annotated[str, typer.Argument(help="A model in the process, such as smollm or a run's llm folder.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder.")],
+    game: Game = "gin",
+) -> None:
+    """Write a model with its adapter merged in, and a Modelfile for `ollama create`."""
+    from coev.roster.loading import load_agent
+    from coev.support.optional import require
+
+    require("coev.llm.local.export", "coev llm export").export_merged(load_agent(llm, game), out.expanduser())
+    print(f"To serve it: ollama create NAME -f {shlex.quote(str(out / 'Modelfile'))}")
 
 
 @llm_app.command("pairs")

@@ -38,12 +38,13 @@ from coev.support.references import resolved
 from coev.support.stored import read_stored
 from coev.support.threads import torch_threads
 from coev.training.config import essentials
+from coev.training.folder import RunFolder
 from coev.training.identity import differences
 from coev.training.setup import load_setup
 from coev.training.trainer import train
 
 _REPORT_SECONDS = 20.0
-_DECIDING = {"api", "model", "adapter", "prompt", "temperature", "reasoning", "think", "describe"}
+_DECIDING = {"api", "model", "prompt", "temperature", "reasoning", "think", "describe"}
 _IN_ITS_FOLDER = ("adapter", "playbook", "template")
 
 
@@ -88,6 +89,7 @@ class Rounds:
         terms = recipe.model_dump(mode="json", exclude={"rounds", "threads", "slurm", "improver", "network"})
         terms |= {"expert": self._setup.benchmark.name, "network": essentials(self._config)}
         terms["model"] = self._first.options.model_dump(mode="json", include=_DECIDING, exclude_none=True)
+        terms["model"]["weights"] = self._first.requester.identity()["weights"]
         if isinstance(self._improve, BuiltInImprover):
             terms["improver"] = {"kind": table["kind"].strip().lower()} | self._improve.model_dump(mode="json")
         else:
@@ -116,6 +118,8 @@ class Rounds:
             if (file := self.folder / "result.json").exists():
                 stored = read_stored(file, Coevolution)
                 for name, was, now in differences(stored.recipe, self.result.recipe):
+                    if name == "model.model" and self.result.recipe["model"]["api"] == "local":
+                        continue  # It is known by its weights, so its folder may move.
                     change = f"{name} was {json.dumps(was)}, now {json.dumps(now)}"
                     raise CoevError(f"{self.folder} holds a run with other settings ({change}); choose another folder")
                 self.result = stored.model_copy(update={"out_dir": self.folder})
@@ -152,6 +156,8 @@ class Rounds:
 
     def _train_network(self, number: int) -> dict[str, Any] | None:
         place, recipe = self._place(number), self._recipe
+        if (folder := RunFolder(place / "network")).result.exists():
+            return folder.read_result().stand_in
         self._say(number, "the network trains")
         opponent: Path | str = place / "llm-games.safetensors"
         if not recipe.stand_in_games:

@@ -1,6 +1,5 @@
 """The two sides of a co-evolution: how each begins, and the network's training in a round."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +71,7 @@ def save_first_network(config: CoevConfig, setup: Setup, seed: int, file: Path) 
 
 
 def round_config(
-    base: CoevConfig, recipe: Recipe, earlier: list[Path], opponent: Path | str, changes: Mapping[str, Any]
+    base: CoevConfig, recipe: Recipe, earlier: list[Path], opponent: Path | str, changes: dict[str, Any]
 ) -> CoevConfig:
     """`earlier` are the networks of the rounds so far. `opponent` is the model's games for a stand-in, or its spec."""
     fields = base.model_dump(mode="json") | changes

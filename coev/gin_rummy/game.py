@@ -110,7 +110,7 @@ class Gin(GinRummy):
     standard = False
     score = "win_rate"
     defaults: ClassVar = _DEFAULTS | {"reward": {"win": 1, "loss": -1, "draw": 0, "shaping": 0.04}, "select_by": score}
-    experts: ClassVar = _experts(name)
+    experts: ClassVar = _experts(name) | {"smollm": "coev.gin_rummy.smollm:Smollm"}
 
     def matches(self, target: int) -> Game:
         raise CoevError("gin keeps no score between games, so it has no matches; use gin-standard")

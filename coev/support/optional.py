@@ -25,7 +25,7 @@ _PACKAGES = {"pyspiel": "open_spiel", "pygame": "pygame-ce", "tree": "dm-tree"} 
         "matplotlib",
     )
 }
-_LOCAL = ("transformers", "peft", "psutil")  # Those of the extra `local`.
+LOCAL_MODULES = ("transformers", "peft", "psutil")  # Those of the extra `local`.
 
 
 def require(module: str, purpose: str) -> ModuleType:
@@ -37,7 +37,7 @@ def require(module: str, purpose: str) -> ModuleType:
 
 def not_installed(error: ModuleNotFoundError, purpose: str) -> CoevError:
     module = (error.name or "").partition(".")[0]
-    if module in _LOCAL:
+    if module in LOCAL_MODULES:
         return CoevError(f"{purpose} needs the package {module}; pip install 'coev[local]' brings it")
     if module in _PACKAGES:
         return CoevError(f"{purpose} needs the package {_PACKAGES[module]}; pip install 'coev[all]' brings it")

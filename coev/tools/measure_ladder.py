@@ -16,7 +16,7 @@ from coev.support.stored import read_stored
 from coev.web.rungs import MEASURES, RUNGS, STRENGTHS_FILE, YARDSTICK, Strength, Strengths
 
 GAMES = 20_000
-GAMES_OF_SEARCH = {"mastermind": 1000, "oracle": 1000}  # Their moves are dear.
+FEWER_GAMES = {"mastermind": 1000, "oracle": 1000, "smollm": 2000}  # Their moves are dear.
 RungName = StrEnum("RungName", list(RUNGS))  # type: ignore[misc]
 GameName = StrEnum("GameName", list(MEASURES))  # type: ignore[misc]
 
@@ -33,8 +33,8 @@ def main(
     command = shlex.join(["python", "-m", "coev.tools.measure_ladder", *sys.argv[1:]])
     source = provenance()  # Before the first save makes the checkout an edited one.
     for name in map(str, [game] if game else MEASURES):
-        for rung in map(str, rungs or RUNGS):
-            count = games or GAMES_OF_SEARCH.get(rung, GAMES)
+        for rung in (str(one) for one in rungs or RUNGS if RUNGS[one].plays(name)):
+            count = games or FEWER_GAMES.get(rung, GAMES)
             grade = evaluate(rung, YARDSTICK, name, count, seed, threads=threads)
             print(f"{name:<13} {grade}, {grade.seconds:.0f} s", flush=True)
             weights = RUNGS[rung].weights_digest(load_game(name))

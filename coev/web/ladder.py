@@ -18,8 +18,9 @@ from coev.support.errors import CoevError
 from coev.support.settings import split_unless_path
 from coev.support.stored import read_stored
 from coev.web.coach import Coach
+from coev.web.lazy import LazyAgent
 from coev.web.messages import Json
-from coev.web.rungs import MEASURES, RUNGS, STRENGTHS_FILE, Strengths
+from coev.web.rungs import MEASURES, RUNGS, STRENGTHS_FILE, Rung, Strengths
 
 MATCH_TO = 100
 
@@ -48,11 +49,16 @@ class Ladder:
         self.game = cast(GinRummy, load_game(name))
         self.match_to = MATCH_TO if self.game.standard else None
         rungs = [
-            Opponent(spec, rung.title, rung.about, load_agent(spec, self.game), _strength(strengths, name, spec))
+            Opponent(spec, rung.title, rung.about, self._seated(spec, rung), _strength(strengths, name, spec))
             for spec, rung in RUNGS.items()
+            if rung.plays(name)
         ]
         self.opponents = {rung.id: rung for rung in sorted(rungs, key=lambda rung: cast(Json, rung.strength)["value"])}
         self.coach = Coach(cast(NetworkAgent, self.opponents["ace"].agent))
+
+    def _seated(self, spec: str, rung: Rung) -> Agent:
+        # A person's positions do not come again, so they need not be kept on disk.
+        return LazyAgent(f"{spec}:cache=off,threads=1", self.game) if rung.is_llm else load_agent(spec, self.game)
 
     def find(self, name: str) -> Opponent:
         """A browser's word is only ever looked up here. It never reaches `load_agent`."""

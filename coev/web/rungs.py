@@ -1,5 +1,7 @@
 """The ladder's rungs, and the file that holds how strong each was measured to be."""
 
+import hashlib
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -7,7 +9,10 @@ from pydantic import BaseModel
 
 from coev.arena.evaluation import Evaluation
 from coev.games.base import Game
+from coev.gin_rummy import smollm
 from coev.gin_rummy.benchmark.cards import weights_digest
+from coev.llm.saved import ADAPTER_WEIGHTS
+from coev.support.optional import LOCAL_MODULES
 
 STRENGTHS_FILE = Path(__file__).parent / "static" / "strengths.json"
 YARDSTICK = "gold"
@@ -19,8 +24,14 @@ class Rung(NamedTuple):
     title: str
     about: str
     network: str | None = None  # The shipped weights that its strength rests on.
+    is_llm: bool = False  # Then it plays only `gin`, and needs the extra `local`.
+
+    def plays(self, game: str) -> bool:
+        return not self.is_llm or (game == "gin" and all(map(find_spec, LOCAL_MODULES)))
 
     def weights_digest(self, game: Game) -> str | None:
+        if self.is_llm:
+            return hashlib.sha256((smollm.FOLDER / ADAPTER_WEIGHTS).read_bytes()).hexdigest()[:16]
         return None if self.network is None else weights_digest(self.network, game)
 
 
@@ -29,6 +40,7 @@ RUNGS = {
     "random": Rung("Rookie", "Plays any legal move, each as likely as the next."),
     "gold": Rung("Gold", "Sheds for the least deadwood, and knocks at once."),
     "champion": Rung("Self-Play Champion", "A network that learned by playing itself.", "champion"),
+    "smollm": Rung("Pocket LLM", "A small language model. Its first move may download 270 MB.", is_llm=True),
     "tactician": Rung("League Tactician", "A network trained in a league of its past selves.", "tactician"),
     "ace": Rung("Curriculum Ace", "A network raised on a curriculum. Also your coach.", "ace"),
     "mastermind": Rung("Search Mastermind", "Ace, thinking ahead. It only guesses your cards.", "ace"),

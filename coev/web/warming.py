@@ -2,6 +2,7 @@
 
 from coev.web.hand import Hand
 from coev.web.ladder import Ladder
+from coev.web.lazy import LazyAgent
 from coev.web.messages import PLAYER
 
 _MOVES_EACH = 3  # Enough for a draw and a discard.
@@ -9,7 +10,8 @@ _MOVES_EACH = 3  # Enough for a draw and a discard.
 
 def warm(ladder: Ladder) -> None:
     for opponent in ladder.opponents.values():
-        if opponent.strength or opponent.instant:  # Any other may be an LLM, whose moves cost time or money.
+        # Any other may be an LLM, whose moves cost time or money.
+        if (opponent.strength or opponent.instant) and not isinstance(opponent.agent, LazyAgent):
             hand, agent = Hand(ladder.game, 0), opponent.agent.fork()
             for _ in range(_MOVES_EACH):
                 hand.play(hand.ask(agent))

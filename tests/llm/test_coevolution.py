@@ -1,12 +1,15 @@
 """`coev coevolve`, with a tiny model in the process or a scripted one behind a server."""
 
 import json
+import os
 import re
+import shutil
 import signal
 
 import numpy as np
 import pytest
 from llm_tools import first_choice, openings, said, spec, wait_for
+from loopback_slurm import PROGRAMS, jobs, loopback_cluster, say
 
 from coev import CoevConfig, CoevError, Lesson, coevolve, evaluate, exploit, load_agent, load_game, train
 from coev.coevolution.improvers.mistakes import costliest_mistakes
@@ -155,6 +158,21 @@ def test_a_killed_run_ends_as_an_unbroken_one_does(tiny, recipe, start_coev, tmp
     process.wait()
     results = [coevolve(recipe, model=str(tiny), out=tmp_path / name) for name in ("killed", "whole")]
     assert len({(result.out_dir / "llm/adapter_model.safetensors").read_bytes() for result in results}) == 1
+
+
+@pytest.mark.long
+@pytest.mark.skipif(not all(map(shutil.which, PROGRAMS)) or os.geteuid(), reason="needs SLURM's programs, and root")
+def test_a_slurm_job_that_is_warned_of_its_time_limit_goes_on_in_the_queue(tiny, recipe, coev, tmp_path, monkeypatch):
+    out = tmp_path / "a $(run) at 100%"
+    monkeypatch.chdir(tmp_path)
+    with loopback_cluster(monkeypatch.setenv):
+        submitted = coev("coevolve", recipe.name, "--model", tiny, "--set", "slurm.time=5", "--out", out, "--slurm")
+        job = re.search(r"job (\d+)", submitted.stdout)[1]
+        wait_for((out / "rounds/1").exists)
+        say("scancel", "--signal=USR1", "--batch", job)
+        wait_for(lambda: not jobs(), seconds=240)
+    log = (out / f"slurm-{job}.log").read_text()
+    assert log.count("Round 0 of 2: grading") == 1 and "Page: " in log.partition("the same command resumes")[2]
 
 
 def playing_by_the_book(rewrites):

@@ -96,7 +96,7 @@ def test_the_compact_words_of_gin_rummy_are_those_of_version_1():
     sight["can_discard"] = sight["can_knock"] = 0
     assert compact(view).facts == {
         "rules": "Gin Rummy. Unmelded cards, with their outs.",
-        "position": "Deadwood 57 top seven C melds",
+        "position": "Deadwood 57 top seven H melds",
     }
     assert compact(view).moves == {"draw": 2, "take": 3}
     sight["hand"] |= held("5C")

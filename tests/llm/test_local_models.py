@@ -29,7 +29,7 @@ def midgames(game, count=6, moves=3):
 def by_plain_passes(agent, view, model, chat=False):
     tokenizer, policy = transformers.AutoTokenizer.from_pretrained(agent.options.model), torch.zeros(view.mask().shape)
     for row, (scene, question) in agent.questions(view).items():
-        prompt = f"<user>{question.system}\n\n{question.user}<assistant>" if chat else question.user
+        prompt = f"<system>{question.system}<user>{question.user}<assistant>" if chat else question.user
         replies = [f'{{"move": "{move}"}}' if chat else f'"{move}"' for move in scene.moves]
         policy[row, list(scene.moves.values())] = plain_probabilities(model, tokenizer, prompt, replies)
     return policy
@@ -74,6 +74,17 @@ def test_gradients_are_those_of_plain_passes_and_an_adapter_is_an_ordinary_peft_
         assert gradient.abs().max() > 0 and torch.allclose(ours.grad, gradient, atol=1e-4)
     for name in (f"{tmp_path}:temperature=1", local(tiny, adapter=tmp_path, temperature=1)):
         assert load_agent(name, "tictactoe").policy(view) == pytest.approx(expected.detach().numpy(), abs=1e-4)
+
+
+def test_an_export_holds_the_adapter_and_asks_a_server_for_the_plain_prompt(tiny, tmp_path, coev):
+    agent, view, out = trained(tiny, tmp_path, temperature=1), midgames("tictactoe"), tmp_path / "merged"
+    assert coev("llm", "export", tmp_path, "--game", "tictactoe", "--out", out).returncode == 0
+    merged = transformers.AutoModelForCausalLM.from_pretrained(out, dtype=torch.float32)
+    assert agent.policy(view) == pytest.approx(by_plain_passes(agent, view, merged).detach().numpy(), abs=0.01)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(out)
+    assert tokenizer.apply_chat_template([{"role": "user", "content": "a b"}], tokenize=False) == "a b"
+    assert "already exists" in coev("llm", "export", tmp_path, "--game", "tictactoe", "--out", out).stderr
+    assert "not a model in this process" in coev("llm", "export", "gold", "--out", tmp_path / "gold").stderr
 
 
 def test_it_draws_moves_as_its_policy_says_and_by_default_plays_the_likeliest(tiny):

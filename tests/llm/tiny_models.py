@@ -27,7 +27,7 @@ def tiny_model(folder, kind="llama", seed=0, **sizes):
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
     chat = "{% for one in messages %}<{{ one.role }}>{{ one.content }}{% endfor %}<assistant>"
     transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, chat_template=chat).save_pretrained(folder)
-    fields = {"vocab_size": 256, "initializer_range": 0.2, "bos_token_id": 0, "eos_token_id": 0}
+    fields = {"vocab_size": 256, "initializer_range": 0.1, "bos_token_id": 0, "eos_token_id": 0}
     config = transformers.AutoConfig.for_model(kind, **fields | SIZES[kind] | sizes)
     torch.manual_seed(seed)
     transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)

@@ -104,7 +104,7 @@ class LoraTrainer:
         return [before[index] for index in range(len(questions))]
 
     def save(self) -> None:
-        tensors = {}
+        tensors: dict[str, Tensor] = {}
         for name, weight in self.weights.items():
             parts = {"weight": weight, "earlier": self.earlier[name], **self._optimizer.state[weight]}
             tensors |= {f"{part} {name}": tensor for part, tensor in parts.items()}

@@ -30,7 +30,7 @@ def load_model(options: LlmOptions) -> tuple[Any, Any]:
         raise CoevError(f"{folder}: holds no {absent[0]}, so it is not the folder of an adapter")
     name, device = options.model, choose_device(options.device)
     dtype = getattr(torch, options.dtype or ("bfloat16" if device.type == "cuda" else "float32"))
-    with _explained(name):
+    with _explained(name), without_progress_bars():
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
         if type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
             raise CoevError(f"{name} is a {config.model_type} model, and not a causal language model")
@@ -118,8 +118,17 @@ def _check_room(name: str, size: int, dtype: torch.dtype, device: torch.device) 
 
 
 @contextmanager
+def without_progress_bars() -> Iterator[None]:
+    """Those of transformers. The hub's client still shows a download."""
+    before = transformers.logging.set_tqdm_hook(lambda make, given, named: make(*given, **named | {"disable": True}))
+    try:
+        yield
+    finally:
+        transformers.logging.set_tqdm_hook(before)
+
+
+@contextmanager
 def _explained(name: str) -> Iterator[None]:
-    transformers.logging.set_tqdm_hook(lambda make, arguments, options: make(*arguments, **options | {"disable": True}))
     try:
         yield
     except CoevError:
@@ -127,8 +136,6 @@ def _explained(name: str) -> Iterator[None]:
     except Exception as error:  # The hub's client, transformers and each kind of model have errors of their own.
         verb = "loaded" if Path(name).is_dir() else "downloaded, and is no folder here"
         raise CoevError(f"the model {name} cannot be {verb} ({_first_line(error)})") from None
-    finally:
-        transformers.logging.set_tqdm_hook(None)
 
 
 def _first_line(error: Exception) -> str:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from jinja2 import TemplateError
 from torch import Tensor
 
 from coev.llm.cache import digest, open_cache
@@ -22,7 +23,7 @@ from coev.support.arrays import Floats
 from coev.support.errors import CoevError
 from coev.support.threads import torch_threads
 
-_TOKENS_AT_ONCE = {"cpu": 384}  # A pass costs the square of its length, and a short one wastes the processor.
+_TOKENS_ON_A_CPU = 384  # In one pass. A long one costs the square of its length, and a short one wastes the processor.
 _TOKENS_ON_A_GPU = 4096
 _REMEMBERED = 20_000  # Questions.
 
@@ -52,12 +53,13 @@ class LocalModel:
         """`base_digest` is that of the weights on which the adapter was trained, if it is known."""
         self._options = options
         self._threads = options.threads or torch.get_num_threads()
-        self.module, self._tokenizer = loading.load_model(options)
+        self.module, self.tokenizer = loading.load_model(options)
         self.base_digest = self._digest = loading.sample_digest(self.module)
         self.packer = Packer(self.module)
         if not self.packer.packs:
             _log.warning("llm: %s cannot share its work between prompts, so it takes them one by one", options.model)
         self._adapted: Any = None
+        self._is_merged = False
         if options.adapter:
             is_base = base_digest == self.base_digest if base_digest else None
             self._adapted = loading.with_adapter(self.module, options.adapter, options.model, is_base)
@@ -66,6 +68,7 @@ class LocalModel:
             self._digest = digest(self.base_digest, hashlib.sha256(weights).hexdigest(), scale)[:16]
             if self.module.dtype == torch.float32:  # At 16 bits the sum would round most of the adapter away.
                 self._adapted.merge_adapter()
+                self._is_merged = True
         self.packer.forget()
         self._cache = open_cache(options.cache, options.cache_size)
         self._remembered: dict[Question, Floats] = {}
@@ -98,7 +101,8 @@ class LocalModel:
     def score(self, questions: Sequence[Question]) -> Iterator[dict[int, Likelihoods]]:
         """One pass at a time, by each question's index. They have gradients, if torch is keeping them."""
         parsed = [self._parse(question) for question in questions]
-        most, indices, size, last = _TOKENS_AT_ONCE.get(self.module.device.type, _TOKENS_ON_A_GPU), [], 0, None
+        most = _TOKENS_ON_A_CPU if self.module.device.type == "cpu" else _TOKENS_ON_A_GPU
+        indices, size, last = list[int](), 0, None
         for index in sorted(range(len(parsed)), key=lambda index: parsed[index].prompt):
             prompt = parsed[index].prompt
             size += len(prompt) - shared_length(prompt, last or prompt) + len(parsed[index].forks)
@@ -113,9 +117,9 @@ class LocalModel:
         """The adapter's weights. One of this rank is added if there is none."""
         if not self._adapted:
             self._adapted = loading.with_new_adapter(self.module, rank)
-        elif not self._learns and self.module.dtype == torch.float32:
+        elif self._is_merged:
             self._adapted.unmerge_adapter()
-        self._learns, self._cache = True, None
+        self._learns, self._is_merged, self._cache = True, False, None
         weights = {name: weight for name, weight in self._adapted.named_parameters() if ".lora_" in name}
         return {name: weight.requires_grad_() for name, weight in weights.items()}
 
@@ -128,6 +132,12 @@ class LocalModel:
             yield
         finally:
             self._learns = True
+
+    def merged(self) -> Any:
+        """A plain transformers model, which takes this one's weights with it."""
+        if self._adapted and self._is_merged:
+            return self._adapted.unload()
+        return self._adapted.merge_and_unload() if self._adapted else self.module
 
     def save_adapter(self, folder: Path) -> str | None:
         """Gives the digest of the model beneath it, if there is one."""
@@ -168,16 +178,19 @@ class LocalModel:
         weights = np.exp((log_probs - log_probs.max()) / self._options.temperature)
         return weights / weights.sum()
 
+    def _prompt(self, question: Question) -> list[int]:
+        if not (question.is_chat and self.tokenizer.chat_template):
+            return self.tokenizer.encode(question.text())
+        options = {"add_generation_prompt": True, "enable_thinking": False, "return_dict": False}
+        try:
+            return self.tokenizer.apply_chat_template(question.messages(), **options)
+        except TemplateError:  # It takes no system message.
+            return self.tokenizer.apply_chat_template([{"role": "user", "content": question.text()}], **options)
+
     def _parse(self, question: Question) -> _Parsed:
-        tokenizer = self._tokenizer
-        if question.is_chat and tokenizer.chat_template:
-            options = {"add_generation_prompt": True, "enable_thinking": False, "return_dict": False}
-            joined = [{"role": "user", "content": question.text()}]  # Not every template takes a system message.
-            prompt = tokenizer.apply_chat_template(joined, **options)
-        else:
-            prompt = tokenizer.encode(question.text())
+        prompt = self._prompt(question)
         texts = [question.reply_with(choice) for choice in question.choices]
-        replies = [tuple(tokens) for tokens in tokenizer(texts, add_special_tokens=False)["input_ids"]]
+        replies = [tuple(tokens) for tokens in self.tokenizer(texts, add_special_tokens=False)["input_ids"]]
         if len(set(replies)) < len(replies):
             raise CoevError(f"llm: {self._options.model} reads two of these alike: {', '.join(question.choices)}")
         context = getattr(self.module.config.get_text_config(), "max_position_embeddings", None) or np.inf
@@ -202,7 +215,7 @@ class LocalModel:
         legal = (logits[rows, [token for ways in forks for token in ways]] - totals[rows]).split(list(map(len, forks)))
         at_forks, scored = iter(legal), {}
         for index, one in parsed.items():
-            steps, legality = {}, []
+            steps, legality = dict[Tokens, Tensor](), []
             for (start, ways), log_probs in zip(one.forks.items(), at_forks, strict=False):
                 steps |= {(*start, token): step for token, step in zip(ways, log_probs.log_softmax(0), strict=True)}
                 legality.append(log_probs.logsumexp(0))
