@@ -56,6 +56,8 @@ nav:
       - slurm.md
       - offline.md
       - llm.md
+      - llm-local.md
+      - coevolution.md
       - llm-teaching.md
       - llm-serving.md
       - web-game.md

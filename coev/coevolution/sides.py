@@ -39,8 +39,10 @@ def base_config(recipe: Recipe) -> CoevConfig:
     fields |= {"game": recipe.game, "threads": recipe.threads, "benchmark_agent": recipe.expert}
     with blame("network"):
         config = CoevConfig.parse(fields)
+    fields = {"total_steps": config.total_steps // 2} | fields
     if recipe.expert is None and config.benchmark_agent == "random" and _has_equilibrium(load_game(recipe.game)):
-        config = CoevConfig.parse(fields | {"benchmark_agent": "cfr"})
+        fields["benchmark_agent"] = "cfr"
+    config = CoevConfig.parse(fields)
     if config.curriculum.stand_in:
         raise CoevError("network: each round makes its own stand-in, so leave [stand_in] out of its curriculum")
     return config

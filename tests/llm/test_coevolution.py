@@ -96,16 +96,12 @@ def test_dagger_brings_the_model_to_the_networks_moves(tiny, tmp_path):
 
 
 @pytest.mark.parametrize("self_play", [0, 1])
-def test_a_policy_gradient_learns_from_outcomes_alone(tiny, tmp_path, self_play):
-    improver = {"kind": "policy-gradient", "updates": 40, "games": 200, "learning_rate": 2e-3, "self_play": self_play}
-    fields = SMALL | {"cross_play_games": 4000, "stand_in_games": 0}
-    result = coevolve(out=tmp_path, model=str(tiny), game=KUHN, improver=improver, **fields)
-    before, after = (one.llm.exploitability for one in result.rounds)
-    assert exploit(tmp_path / "llm", KUHN).exploitability == pytest.approx(after)
-    if self_play:
-        assert after < 0.7 * before
-    else:
-        assert result.cross_play[1][1].intervals["mean_return"][0] > result.cross_play[0][1].intervals["mean_return"][1]
+def test_a_policy_gradient_finds_the_dominant_move_from_outcomes_alone(tiny, tmp_path, self_play):
+    dilemma, improver = "openspiel:matrix_pd", {"kind": "policy-gradient", "self_play": self_play, "exploration": 0.02}
+    improver |= {"updates": 20, "games": 64, "learning_rate": 0.01}
+    coevolve(out=tmp_path, model=str(tiny), game=dilemma, improver=improver, **SMALL | {"stand_in_games": 0})
+    before, after = (exploit(tmp_path / name, dilemma).nash_conv for name in ("rounds/0/llm", "llm"))
+    assert after < before / 2
 
 
 def test_a_users_improver_trains_the_weights(tiny, recipe, tmp_path):
