@@ -179,6 +179,18 @@ class Evidence:
         grades = [Evaluation(**grade) for grade in played if grade["opponent"] == opponent]
         return Score(*mean_grade(grades, metric), f"{len(grades)} seeds, {of_grade(grades[0]).basis} each")
 
+    def third_stage(self, measure: str, arm: str | None = None) -> Score:
+        """One arm's mean, or with no `arm` the model's less self-play's, paired by seed."""
+        measured = self.measured("llm/third-stage")
+        runs = {
+            name: np.array([run[measure] for run in its])
+            for name, its in measured["arms"].items()
+            if arm in (None, name)
+        }
+        values = runs[arm] if arm else runs["llm"] - runs["self-play"]
+        basis = f"{len(values)} seeds, {millions(measured['steps'])} steps, {measured['games']:,} hands each"
+        return Score(*mean(values), basis, measured["steps"], "rate" if arm and "margin" not in measure else "points")
+
     def llm(self, measure: str) -> Score:
         found = self.measured("llm/smollm2-135m")["summary"][measure]
         unit, style = ("hands", "rate") if "rate" in measure else ("moves", "number")

@@ -192,6 +192,21 @@ def negatives(e: Evidence) -> Figure:
     return figure
 
 
+def third_stage(e: Evidence) -> Figure:
+    measures = {
+        "Hands won against gold": "win_rate",
+        "Knocks against gold": "knock_rate",
+        "Gins against gold": "gin_rate",
+        "Gins against random": "gin_rate_against_random",
+        "A trained response's wins less losses": "response_margin",
+    }
+    figure, (axes,) = sheet(3.0)
+    rows = {name: partial(e.third_stage, measure) for name, measure in measures.items()}
+    footnote(figure, dots(axes, rows, "A last stage against the model, less one of self-play, in points"))
+    mark(axes, 0)
+    return figure
+
+
 def search(e: Evidence) -> Figure:
     figure, (axes,) = sheet(3.9)
     budgets = (10, 30, 60, 120, 500, 2000)
@@ -273,7 +288,7 @@ def other_games(e: Evidence) -> Figure:
 
 FIGURES: dict[str, Callable[[Evidence], Figure]] = {
     **{draw.__name__: draw for draw in (path, reproduction, against_random, factors, bribe, networks, levers)},
-    **{draw.__name__: draw for draw in (negatives, search, other_games)},
+    **{draw.__name__: draw for draw in (negatives, third_stage, search, other_games)},
     "cross_table": partial(cross_table, game="gin"),
     "cross_table_standard": partial(cross_table, game="gin-standard"),
 }

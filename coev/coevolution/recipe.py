@@ -28,6 +28,10 @@ IMPROVERS = {
 _SET_BY_THE_ROUNDS = ("game", "env_id", "env_fn", "seed", "out_dir", "benchmark_agent", "threads")
 
 
+def _path_as_text(given: Any) -> Any:
+    return str(given) if isinstance(given, Path) else given
+
+
 def _as_table(given: Any) -> Any:
     return given if isinstance(given, Mapping) else {"kind": given}
 
@@ -35,7 +39,7 @@ def _as_table(given: Any) -> Any:
 class Recipe(Settings):
     format: Literal["coev-coevolution/1"] = "coev-coevolution/1"
     game: str = "tictactoe"
-    model: Annotated[str, Field(min_length=1)] = SMALL_MODEL
+    model: Annotated[str, Field(min_length=1), BeforeValidator(_path_as_text)] = SMALL_MODEL
     expert: str | None = None
     rounds: Annotated[Count, Field(le=100)] = 3
     seed: Annotated[Whole, Field(lt=10**12)] = 0

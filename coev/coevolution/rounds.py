@@ -27,7 +27,7 @@ from coev.coevolution.sides import base_config, check_expert_is_unmet, first_llm
 from coev.llm.agent import LlmAgent
 from coev.llm.loading import LlmMaker, load_saved
 from coev.llm.options import LlmOptions
-from coev.llm.saved import LLM_FILE, options_of, read_saved
+from coev.llm.saved import LLM_FILE, TEXT_FILES, options_of, read_saved
 from coev.offline.recording import record
 from coev.roster.loading import MODEL_FILE, load_agent
 from coev.support.errors import CoevError, blame
@@ -44,7 +44,6 @@ from coev.training.setup import load_setup
 from coev.training.trainer import train
 
 _REPORT_SECONDS = 20.0
-_DECIDING = {"api", "model", "prompt", "temperature", "reasoning", "think", "describe"}
 _IN_ITS_FOLDER = ("adapter", "playbook", "template")
 
 
@@ -73,7 +72,7 @@ class Rounds:
             check_expert_is_unmet(self._setup)
         self._game = self._setup.game
 
-        saved, options = first_llm(recipe.model)
+        saved, options = first_llm(recipe.model, self._game)
         first = LlmOptions.parse(options_of(saved, options) if saved else options, "model")
         table = {"kind": "dagger" if first.api == "local" else "words"} | recipe.improver
         self._improve = load_improver(table)
@@ -88,8 +87,7 @@ class Rounds:
 
         terms = recipe.model_dump(mode="json", exclude={"rounds", "threads", "slurm", "improver", "network"})
         terms |= {"expert": self._setup.benchmark.name, "network": essentials(self._config)}
-        terms["model"] = self._first.options.model_dump(mode="json", include=_DECIDING, exclude_none=True)
-        terms["model"]["weights"] = self._first.requester.identity()["weights"]
+        terms["model"] = self._first.identity()
         if isinstance(self._improve, BuiltInImprover):
             terms["improver"] = {"kind": table["kind"].strip().lower()} | self._improve.model_dump(mode="json")
         else:
@@ -98,6 +96,8 @@ class Rounds:
 
     def run(self) -> Coevolution:
         with self._claim(), torch_threads(self._recipe.threads):
+            if (done := len(self.result.rounds) - 1) > self._recipe.rounds:
+                self._say(done, f"it already has more rounds than {self._recipe.rounds}, and keeps them")
             for number in range(len(self.result.rounds), self._recipe.rounds + 1):
                 self._round(number)
             self._cross_play()
@@ -161,8 +161,10 @@ class Rounds:
         self._say(number, "the network trains")
         opponent: Path | str = place / "llm-games.safetensors"
         if not recipe.stand_in_games:
-            options = ",".join(f"{name}={value}" for name, value in self._options.items() if value is not None)
-            opponent = f"{self._place(number - 1) / 'llm'}:{options}".removesuffix(":")
+            folder_of_llm, options = self._place(number - 1) / "llm", self._options | {"cache": "off", "threads": None}
+            stored = read_saved(folder_of_llm).options
+            given = [f"{name}={value}" for name, value in options.items() if value not in (None, stored.get(name))]
+            opponent = f"{folder_of_llm}:{','.join(given)}"
         elif not (file := Path(opponent)).exists():
             deals = ContestSettings(games=recipe.stand_in_games, seed=self._seed(number))
             make_folder(place)
@@ -174,7 +176,10 @@ class Rounds:
         def report(progress: Any) -> None:
             self._report(number, f"the network is at step {progress.steps:,} of {progress.total_steps:,}")
 
-        return train(config, progress=False, on_update=report).stand_in
+        # The recipe is the same, so only its paths or its server can differ. They name what the run plays.
+        if has_moved := folder.began_with("config") not in ({}, essentials(config)):
+            self._say(number, "the run or its model has moved, so the network begins this round again")
+        return train(config, progress=False, overwrite=has_moved, on_update=report).stand_in
 
     def _teach(self, number: int) -> tuple[LlmAgent, Any]:
         self._say(number, "the model trains")
@@ -222,7 +227,9 @@ class Rounds:
 
     def _publish(self, side: str) -> None:
         make_folder(self.folder / side)
-        files = (self._place(len(self.result.rounds) - 1) / side).glob("[!.]*.*")
+        files = list((self._place(len(self.result.rounds) - 1) / side).glob("[!.]*.*"))
+        for name in set(TEXT_FILES.values()) - {file.name for file in files}:
+            (self.folder / side / name).unlink(missing_ok=True)
         for file in sorted(files, key=lambda file: file.name == LLM_FILE):
             write_atomically(self.folder / side / file.name, file.read_bytes())
 

@@ -14,7 +14,9 @@ from coev.games.base import Game
 from coev.games.registry import load_game
 from coev.llm.saved import LLM_FILE
 from coev.networks.building import build_network
+from coev.roster.loading import load_agent
 from coev.support.errors import CoevError, blame
+from coev.support.references import resolved
 from coev.support.settings import lower_keys, split_unless_path
 from coev.training.config import CoevConfig
 from coev.training.setup import Setup
@@ -23,11 +25,13 @@ _PAST_SHARE = 0.1  # Of the network's games, on top of any that its curriculum g
 _STAND_IN_FIT = {"epochs": 40, "batch_size": 64}  # There are few games to fit.
 
 
-def first_llm(model: str) -> tuple[Path | None, dict[str, Any]]:
+def first_llm(model: str, game: Game) -> tuple[Path | None, dict[str, Any]]:
     """The saved folder, if any, and the options that a recipe's `model` stands for."""
     name, options = split_unless_path(model)
     if name.lower() == "llm":
         return None, lower_keys(options)
+    if folder := getattr(resolved(game.experts.get(name.lower())), "folder", None):
+        return folder, lower_keys(options)
     if (folder := Path(name).expanduser()).joinpath(LLM_FILE).is_file():
         return folder, lower_keys(options)
     return None, {"api": "local", "model": name} | lower_keys(options)
@@ -37,12 +41,18 @@ def base_config(recipe: Recipe) -> CoevConfig:
     """The network's, before a round adds its opponents. The expert picks no checkpoint."""
     fields = {"keep_best": False, "curve_points": 1} | recipe.network
     fields |= {"game": recipe.game, "threads": recipe.threads, "benchmark_agent": recipe.expert}
+    game = load_game(recipe.game)
+    if recipe.expert is not None:
+        with blame("expert"):
+            load_agent(recipe.expert, game)
     with blame("network"):
         config = CoevConfig.parse(fields)
     fields = {"total_steps": config.total_steps // 2} | fields
-    if recipe.expert is None and config.benchmark_agent == "random" and _has_equilibrium(load_game(recipe.game)):
+    if recipe.expert is None and config.benchmark_agent == "random" and _has_equilibrium(game):
         fields["benchmark_agent"] = "cfr"
     config = CoevConfig.parse(fields)
+    if config.keep_best and config.select_by != "exploitability":
+        raise CoevError("network: with keep_best the expert would pick the checkpoint that it then grades")
     if config.curriculum.stand_in:
         raise CoevError("network: each round makes its own stand-in, so leave [stand_in] out of its curriculum")
     return config
@@ -76,7 +86,7 @@ def round_config(
     base: CoevConfig, recipe: Recipe, earlier: list[Path], opponent: Path | str, changes: dict[str, Any]
 ) -> CoevConfig:
     """`earlier` are the networks of the rounds so far. `opponent` is the model's games for a stand-in, or its spec."""
-    fields = base.model_dump(mode="json") | changes
+    fields = base.model_dump() | changes
     schedule, is_first = fields["curriculum"], len(earlier) == 1
     schedule["stages"] = schedule["stages"] if is_first else schedule["stages"][-1:]
     if isinstance(opponent, Path):

@@ -7,10 +7,10 @@ from coev.games.base import Game
 from coev.gin_rummy.game import SHIPPED
 from coev.llm.loading import load_saved
 
-FOLDER = SHIPPED / "gin" / "smollm"
-
 
 class Smollm:
-    @staticmethod
-    def from_options(game: Game, options: Mapping[str, str]) -> Agent:
-        return load_saved(FOLDER, game, options)
+    folder = SHIPPED / "gin" / "smollm"
+
+    @classmethod
+    def from_options(cls, game: Game, options: Mapping[str, str]) -> Agent:
+        return load_saved(cls.folder, game, options)

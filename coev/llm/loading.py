@@ -24,7 +24,12 @@ class LlmMaker:
 
 
 def load_saved(folder: Path, game: Game, changes: Mapping[str, Any]) -> LlmAgent:
-    saved, options = read_saved(folder), LlmOptions.parse(options_of(folder, changes), folder)
+    options = LlmOptions.parse(options_of(folder, changes), folder)
+    if options.adapter:  # Perhaps another than the folder's own.
+        folder = options.adapter
+        if not (folder / LLM_FILE).is_file():
+            return _load(options, game, None)
+    saved = read_saved(folder)
     if saved.game != game.identity:
         raise CoevError(f"{folder}: trained on {saved.game}, so it cannot play {game.name}")
     if saved.words_version != (version := narrator_for(game, options.describe).version):

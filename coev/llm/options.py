@@ -15,7 +15,7 @@ DEFAULT_CONTEXT = 8192
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _DEFAULT_MODELS = {"ollama": "qwen2.5:7b", "hf": "Qwen/Qwen2.5-7B-Instruct", "local": SMALL_MODEL}
 _FOR_LOCAL = ("adapter", "device", "dtype", "threads")
-_FOR_SERVERS = ("host", "registry", "think", "reasoning")
+_FOR_SERVERS = ("host", "registry", "wait", "think", "max_tokens", "context", "concurrency", "timeout", "retries")
 
 
 class LlmOptions(Settings):
@@ -81,7 +81,8 @@ class LlmOptions(Settings):
     def _can_work(self) -> Self:
         if self.registry and (self.host or self.api != "ollama"):
             raise ValueError("a registry leads to a master, which speaks Ollama's API, so it takes no `host` or `api`")
-        if self.api == "local" and (given := [name for name in _FOR_SERVERS if getattr(self, name)]):
+        given = [name for name in _FOR_SERVERS if getattr(self, name) != type(self).model_fields[name].default]
+        if self.api == "local" and (given := given + ["reasoning"] * bool(self.reasoning)):
             raise ValueError(f"api=local weighs the legal moves in this process, so it takes no `{given[0]}`")
         if self.api != "local" and (given := [name for name in _FOR_LOCAL if name in self.model_fields_set]):
             raise ValueError(f"`{given[0]}` is for api=local")

@@ -15,7 +15,8 @@ LLM_FILE = "llm.json"
 ADAPTER_CONFIG, ADAPTER_WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
 TEXT_FILES = {"playbook": "playbook.txt", "template": "template.txt"}
 # None of these runs code or names a file to write.
-STORED_OPTIONS = {"api", "model", "host", "prompt", "reasoning", "temperature", "think", "max_tokens", "context"}
+STORED_OPTIONS = {"api", "model", "host", "registry", "prompt", "reasoning", "temperature", "think"}
+STORED_OPTIONS |= {"max_tokens", "context"}
 
 
 class SavedLlm(BaseModel):
@@ -41,7 +42,10 @@ def read_saved(folder: Path) -> SavedLlm:
 def options_of(folder: Path, changes: Mapping[str, Any]) -> dict[str, Any]:
     """Those of the agent in `folder`, with `changes` laid over them."""
     saved, changes = read_saved(folder), lower_keys(changes)
-    options = saved.options | {name: folder / file for name, file in TEXT_FILES.items() if (folder / file).exists()}
+    texts = {name: folder / file for name, file in TEXT_FILES.items() if (folder / file).exists()}
+    if links := [file for file in texts.values() if file.is_symlink()]:  # It could send any file to a server.
+        raise CoevError(f"{links[0]}: is a link; if you trust what it leads to, copy that in its place")
+    options = saved.options | texts
     if saved.base_digest and str(changes.get("api", "local")).lower() == "local":
         options["adapter"] = folder
     elif saved.base_digest and "model" not in changes:
@@ -51,8 +55,9 @@ def options_of(folder: Path, changes: Mapping[str, Any]) -> dict[str, Any]:
             f"{folder}: its prompts come from {saved.describe}, and a saved model runs no code. If you trust that "
             f"function, add :describe={saved.describe} to the agent's name"
         )
-    if changes.keys() & {"host", "registry"}:
-        options.pop("host", None)
-    elif options.get("host") and os.environ.get("COEV_LLM_TOKEN"):
-        raise CoevError(f"{folder}: to send your COEV_LLM_TOKEN to its server, add :host={options['host']} to its name")
+    for name in ("host", "registry"):
+        if changes.keys() & {"host", "registry"}:
+            options.pop(name, None)
+        elif options.get(name) and os.environ.get("COEV_LLM_TOKEN"):
+            raise CoevError(f"{folder}: to send your COEV_LLM_TOKEN there, add :{name}={options[name]} to its name")
     return options | changes

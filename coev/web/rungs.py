@@ -9,8 +9,8 @@ from pydantic import BaseModel
 
 from coev.arena.evaluation import Evaluation
 from coev.games.base import Game
-from coev.gin_rummy import smollm
 from coev.gin_rummy.benchmark.cards import weights_digest
+from coev.gin_rummy.smollm import Smollm
 from coev.llm.saved import ADAPTER_WEIGHTS
 from coev.support.optional import LOCAL_MODULES
 
@@ -31,7 +31,7 @@ class Rung(NamedTuple):
 
     def weights_digest(self, game: Game) -> str | None:
         if self.is_llm:
-            return hashlib.sha256((smollm.FOLDER / ADAPTER_WEIGHTS).read_bytes()).hexdigest()[:16]
+            return hashlib.sha256((Smollm.folder / ADAPTER_WEIGHTS).read_bytes()).hexdigest()[:16]
         return None if self.network is None else weights_digest(self.network, game)
 
 

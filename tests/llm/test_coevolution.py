@@ -143,6 +143,28 @@ def test_a_stopped_lesson_goes_on_from_its_last_save(tiny, tmp_path, monkeypatch
     assert coevolve(**fields).rounds[1].lesson["updates"] == 5 and steps == [0, 1, 2, 3, 3, 4]
 
 
+def test_a_run_with_objects_of_its_own_resumes_in_another_place_and_ends_with_its_last_playbook(tiny, tmp_path):
+    updates = []
+
+    def watch(update):
+        updates.append(update.steps)
+        if len(updates) == 1:
+            raise ZeroDivisionError
+
+    def advise(lesson):
+        lesson.llm.playbook = "Bet." if lesson.round == 1 else ""
+
+    network = SMALL["network"] | {"callbacks": [watch], "extra_loss": lambda batch: 0 * batch.log_probs.exp().sum()}
+    fields = SMALL | {"game": KUHN, "network": network, "improver": advise, "rounds": 2, "stand_in_games": 0}
+    with pytest.raises(ZeroDivisionError):
+        coevolve(out=tmp_path / "here", model=tiny, **fields)
+    out = (tmp_path / "here").rename(tmp_path / "a b,c")
+    assert len(coevolve(out=out, model=tiny, **fields | {"threads": None}).rounds) == 3
+    assert [load_agent(out / name, KUHN).playbook for name in ("rounds/1/llm", "llm")] == ["Bet.", ""]
+    with pytest.raises(CoevError, match="dtype was null"):
+        coevolve(out=out, model=f"{tiny}:dtype=bfloat16", **fields)
+
+
 @pytest.mark.long
 def test_a_killed_run_ends_as_an_unbroken_one_does(tiny, recipe, start_coev, tmp_path):
     process = start_coev("coevolve", recipe, "--model", tiny, "--out", tmp_path / "killed")
@@ -236,6 +258,8 @@ def test_the_costliest_mistakes_are_those_that_minimax_calls_mistakes(scripted, 
         ({"improver": "policy-gradient", "model": "llm:api=local,temperature=0"}, "at temperature=1"),
         ({"network": {"seed_models": ["minimax"]}}, "may not learn from minimax"),
         ({"network": {"seed_models": ["Minimax"]}}, "may not learn from minimax"),
+        ({"network": {"keep_best": True}}, "the expert would pick the checkpoint"),
+        ({"expert": "minmax"}, "^expert: unknown agent"),
         ({"network": {"seed": 1}}, "follows from the top of the recipe"),
         ({"stand_in_games": 4}, "stand_in_games"),
         ({"game": "classic/rps-v2", "model": "llm:api=local"}, "has no words for"),

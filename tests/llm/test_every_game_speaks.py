@@ -71,6 +71,16 @@ def test_openspiels_words_are_those_of_a_state_that_shows_the_seat_the_same(name
         assert scene.moves == {state.action_to_string(action): action for action in state.legal_actions()}
 
 
+def test_a_game_whose_strings_give_away_hidden_cards_has_no_words():
+    game, history = (
+        load_game("openspiel:go_fish"),
+        [12, 6, 0, 4, 8, 7, 6, 12, 4, 7, 5, 9, 3, 8, 17, 19, 2, 3, 9, 25, 17, 8, 9],
+    )
+    assert game.tell([*history, 2]) != game.tell([*history, 8])  # They differ in a card that the rival drew.
+    with pytest.raises(CoevError, match="has no words for openspiel:go_fish"):
+        evaluate("llm:host=127.0.0.1:9", "random", game)
+
+
 def test_a_stored_position_has_words_in_a_small_game_and_is_refused_in_a_large_one():
     view = openings(6, "leduc")
     stored = view.game.view_of(view.columns())

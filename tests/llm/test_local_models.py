@@ -122,6 +122,44 @@ def test_a_retrained_adapter_is_not_answered_from_the_cache_of_the_old(tiny, tmp
     assert (agent.policy(view) != first).any()
 
 
+def test_the_cache_follows_the_chat_template_and_the_adapters_settings(tiny, tmp_path):
+    model, view = shutil.copytree(tiny, tmp_path / "model"), midgames("tictactoe", 1)
+    trained(model, tmp_path / "adapter", prompt="full", temperature=1)
+    policies = [load_agent(tmp_path / "adapter", "tictactoe").policy(view)]
+    for file, old, new in (
+        (model / "chat_template.jinja", "<assistant>", "Reply:"),
+        (tmp_path / "adapter/adapter_config.json", '"use_rslora": false', '"use_rslora": true'),
+    ):
+        file.write_text(file.read_text().replace(old, new))
+        policies.append(load_agent(tmp_path / "adapter", "tictactoe").policy(view))
+        assert np.abs(policies[-1] - policies[-2]).max() > 1e-3
+
+
+def test_log_probs_follow_the_weights_with_or_without_gradients(tiny, tmp_path):
+    agent, view = trained(tiny, tmp_path), midgames("tictactoe", 1)
+    with torch.no_grad():
+        agent.log_probs(view)
+        for weight in agent.adapter_parameters():
+            weight *= 2
+        without = agent.log_probs(view)
+    assert torch.allclose(without, agent.log_probs(view), atol=1e-4)
+
+
+def test_a_strangers_folder_reads_no_other_file_and_a_damaged_one_is_named(tiny, tmp_path):
+    trained(tiny, own := tmp_path / "own")
+    trained(tiny, tmp_path / "other", "connect_four")
+    with pytest.raises(CoevError, match="trained on connect_four"):
+        load_agent(f"{own}:adapter={tmp_path / 'other'}", "tictactoe")
+    config = json.loads((own / "adapter_config.json").read_text())
+    for change, cause in (({"r": "8"}, "is damaged"), ({"megatron_config": {"a": 1}}, "not a plain LoRA adapter")):
+        (own / "adapter_config.json").write_text(json.dumps(config | change))
+        with pytest.raises(CoevError, match=cause):
+            load_agent(own, "tictactoe")
+    (own / "playbook.txt").symlink_to(tiny / "config.json")
+    with pytest.raises(CoevError, match="is a link"):
+        load_agent(own, "tictactoe")
+
+
 def test_a_model_that_cannot_be_had_or_does_not_fit_is_refused_before_any_game(tiny, tmp_path, monkeypatch, coev):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     huge, empty, wordless = (shutil.copytree(tiny, tmp_path / name) for name in ("huge", "empty", "wordless"))
@@ -179,6 +217,7 @@ def test_a_saved_model_is_held_to_its_game_and_words_and_runs_no_code(tiny, tmp_
     [
         ("llm:api=local,host=127.0.0.1:9", "takes no `host`"),
         ("llm:api=local,reasoning=100", "takes no `reasoning`"),
+        ("llm:api=local,timeout=5", "takes no `timeout`"),
         ("llm:adapter=x", "`adapter` is for api=local"),
         ("llm:prompt=compact,template=x", "takes no `template`"),
         ("llm:api=local,adapter=nowhere", "nowhere: holds no adapter_config.json"),

@@ -24,6 +24,7 @@ from coev.support.references import Remade
 PREFIX = "openspiel:"
 _SMALL_NODES = 400_000  # Listing more would take longer than most grades do.
 _MOVES_FOR_NAMES = 2000
+_TELL_TOO_MUCH = ("go_fish",)  # A seat's string names the cards that its rival drew.
 
 
 class OpenSpielGame(FlatGame):
@@ -65,7 +66,8 @@ class OpenSpielGame(FlatGame):
         super().__init__(name, rules.num_players(), Layout.masked(features, self.rules.num_distinct_actions()))
         self.is_zero_sum = kind.utility.name in ("ZERO_SUM", "CONSTANT_SUM")
         self.hides_information = kind.information.name != "PERFECT_INFORMATION" or self.rules is not rules
-        if not (kind.provides_information_state_string or kind.provides_observation_string):
+        has_strings = kind.provides_information_state_string or kind.provides_observation_string
+        if not has_strings or kind.short_name in _TELL_TOO_MUCH:
             vars(self)["narrator"] = None
         self.text = None if self._is_python or "filename" in defaults else text
 

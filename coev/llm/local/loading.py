@@ -14,6 +14,7 @@ import torch
 import transformers
 from safetensors import SafetensorError
 
+from coev.llm.cache import digest
 from coev.llm.options import LlmOptions
 from coev.llm.saved import ADAPTER_CONFIG, ADAPTER_WEIGHTS
 from coev.support.devices import choose_device
@@ -54,6 +55,12 @@ def sample_digest(model: Any) -> str:
     return hashlib.sha256(torch.cat(samples).view(torch.uint8).numpy().tobytes()).hexdigest()[:16]
 
 
+def settings_digest(model: Any, adapted: Any) -> str:
+    """Of all in their configs that could change an answer."""
+    tables = [model.config.to_dict(), _adapter_config(adapted) if adapted else {}]
+    return digest(*({key: repr(one) for key, one in table.items() if "name_or_path" not in key} for table in tables))
+
+
 def with_adapter(model: Any, folder: Path, name: str, is_base: bool | None) -> Any:
     """`name` is the model's. `is_base` says whether it has the weights on which the adapter was trained, if known."""
     try:
@@ -75,6 +82,8 @@ def with_adapter(model: Any, folder: Path, name: str, is_base: bool | None) -> A
         adapted = _attached(model, config)
     except ValueError:
         raise misfit from None
+    except (TypeError, LookupError, AttributeError) as error:
+        raise CoevError(f"{folder}: the adapter is damaged ({_first_line(error)})") from None
     if _shapes(adapter_weights(adapted)) != _shapes(stored):
         raise misfit
     peft.set_peft_model_state_dict(adapted, stored)
@@ -94,8 +103,12 @@ def save_adapter(adapted: Any, folder: Path) -> None:
     """As peft would, but atomically and at 16 bits."""
     weights = {name: weight.to("cpu", torch.float16).contiguous() for name, weight in adapter_weights(adapted).items()}
     write_atomically(folder / ADAPTER_WEIGHTS, safetensors.torch.save(weights, {"format": "pt"}))
+    write_json(folder / ADAPTER_CONFIG, _adapter_config(adapted))
+
+
+def _adapter_config(adapted: Any) -> dict[str, Any]:
     config = adapted.active_peft_config.to_dict() | {"inference_mode": True}
-    write_json(folder / ADAPTER_CONFIG, {key: sorted(one) if type(one) is set else one for key, one in config.items()})
+    return {key: sorted(value) if isinstance(value, set) else value for key, value in config.items()}
 
 
 def _attached(model: Any, config: Any) -> Any:

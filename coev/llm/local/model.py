@@ -69,6 +69,7 @@ class LocalModel:
             if self.module.dtype == torch.float32:  # At 16 bits the sum would round most of the adapter away.
                 self._adapted.merge_adapter()
                 self._is_merged = True
+        self._settings_digest = loading.settings_digest(self.module, self._adapted)
         self.packer.forget()
         self._cache = open_cache(options.cache, options.cache_size)
         self._remembered: dict[Question, Floats] = {}
@@ -100,6 +101,8 @@ class LocalModel:
 
     def score(self, questions: Sequence[Question]) -> Iterator[dict[int, Likelihoods]]:
         """One pass at a time, by each question's index. They have gradients, if torch is keeping them."""
+        if self._learns:
+            self.packer.forget()
         parsed = [self._parse(question) for question in questions]
         most = _TOKENS_ON_A_CPU if self.module.device.type == "cpu" else _TOKENS_ON_A_GPU
         indices, size, last = list[int](), 0, None
@@ -156,7 +159,7 @@ class LocalModel:
             if self._learns or len(self._remembered) > _REMEMBERED:
                 self._forget()
             known = self._remembered
-            keys = {one: self._key(one) for one in dict.fromkeys(questions) if one not in known}
+            keys = {one: self._key(one) if self._cache else "" for one in dict.fromkeys(questions) if one not in known}
             for question, key in keys.items():
                 match self._cache and self._cache.get(key):
                     case [*numbers] if [type(number) for number in numbers] == [float] * len(question.choices):
@@ -170,7 +173,8 @@ class LocalModel:
             return [known[question] for question in questions], set(new)
 
     def _key(self, question: Question) -> str:
-        return digest("local", self._digest, str(self.module.dtype), question.identity())
+        """By its tokens, so that another tokenizer or chat template makes it another question."""
+        return digest("local", self._digest, self._settings_digest, str(self.module.dtype), self._parse(question)[:2])
 
     def _tempered(self, log_probs: Floats) -> Floats:
         if not self._options.temperature:
