@@ -22,13 +22,13 @@ THROUGH_OLLAMA = {
 
 
 def positions(count: int, seed: int) -> View:
-    """From `champion`'s games, of which the first has had no move, the second one, and so on up to 11."""
+    """From `champion`'s games, each after 0 to 11 moves in turn."""
     game, rows = load_game("gin"), np.arange(4 * count)
     batch, player = game.batch(len(rows)), load_agent("champion", game)
     batch.reset(rows, (rows + seed * 10**6).astype(np.uint64), rows.astype(np.uint64))
     for move in range(12):
-        going = rows[(rows % 12 > move) & (batch.mover >= 0)]
-        batch.step(going, player.act(batch.view(going)))
+        if len(going := rows[((rows + seed) % 12 > move) & (batch.mover >= 0)]):
+            batch.step(going, player.act(batch.view(going)))
     return batch.view(rows[batch.mover >= 0][:count])
 
 

@@ -4,12 +4,13 @@ import json
 import runpy
 import shutil
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 from web_tools import MARKUP, RULE_SETS
 
-from coev import CoevError, evaluate
+from coev import CoevError, evaluate, load_agent
 from coev.games.registry import load_game
 from coev.roster.loading import shipped_agents
 from coev.support.stored import read_stored
@@ -22,8 +23,8 @@ NAMES = {"random", "gold", "champion", "tactician", "ace", "mastermind", "oracle
 @pytest.mark.parametrize(("rules", "measure"), [("gin-standard", "points_per_hand"), ("gin", "win_rate")])
 def test_rungs_are_sorted_by_the_packaged_measurements_and_only_the_oracle_sees_cards(visit, rules, measure):
     stored = json.loads(STRENGTHS_FILE.read_text())["games"][rules]
-    rungs = visit().http.get("lobby").json()["ladders"][rules]["opponents"][:7]
-    assert {rung["id"] for rung in rungs} == NAMES
+    rungs = [one for one in visit().http.get("lobby").json()["ladders"][rules]["opponents"] if one["strength"]]
+    assert {rung["id"] for rung in rungs} == NAMES | ({"smollm"} if rules == "gin" and find_spec("peft") else set())
     for rung in rungs:
         grade = stored[rung["id"]]["evaluation"]
         assert (grade["opponent"], grade["game"]) == ("gold", rules)
@@ -40,7 +41,8 @@ def test_rungs_are_sorted_by_the_packaged_measurements_and_only_the_oracle_sees_
 @pytest.mark.parametrize("rules", RULE_SETS)
 def test_each_strength_was_measured_on_the_weights_that_ship(rules):
     stored = json.loads(STRENGTHS_FILE.read_text())["games"][rules]
-    stale = [name for name, rung in RUNGS.items() if stored[name]["weights"] != rung.weights_digest(load_game(rules))]
+    rungs = {name: rung for name, rung in RUNGS.items() if rung.plays(rules)}
+    stale = [name for name, rung in rungs.items() if stored[name]["weights"] != rung.weights_digest(load_game(rules))]
     assert not stale, f"run: python -m coev.tools.measure_ladder {' '.join(stale)} --game {rules}"
 
 
@@ -62,13 +64,27 @@ def test_a_rung_that_cannot_load_or_was_never_measured_is_an_error(monkeypatch, 
         ladder.load_ladders([], print)
 
 
+def test_the_language_model_is_seated_only_with_its_extra_and_loaded_only_when_it_moves(visit, monkeypatch):
+    pytest.importorskip("peft")
+    loaded = []
+    monkeypatch.setattr("coev.web.lazy.load_agent", lambda spec, game: loaded.append(spec) or load_agent("gold", game))
+    visitor = visit()
+    visitor.open(rules="gin", player="smollm", opponent="smollm", seed=5)
+    assert not loaded
+    visitor.step()
+    assert (visitor.step()["step"], visitor.state["failure"], len(loaded)) == (2, None, 1)
+    assert loaded[0].startswith("smollm:")
+    monkeypatch.setattr("coev.web.rungs.find_spec", lambda name: None)
+    assert ladder.load_ladders([], print)["gin"].opponents.keys() == NAMES
+
+
 def test_guests_join_under_the_rules_that_they_play_and_the_host_is_told_of_the_rest(ladders, tmp_path):
     assert ladders["gin"].opponents["guest-1"].title == MARKUP
     assert "guest-1" not in ladders["gin-standard"].opponents
     checkpoint = shutil.copy(shipped_agents(load_game("gin"))["champion"], tmp_path)
     said = []
     loaded = ladder.load_ladders(["simple", "simple", "oracle:rollouts=2", checkpoint], said.append)
-    guests = loaded["gin"].describe()["opponents"][7:]
+    guests = loaded["gin"].describe()["opponents"][-4:]
     assert [guest["title"] for guest in guests] == ["simple", "simple (2)", "oracle:rollouts=2", "champion.safetensors"]
     assert [guest["sees_everything"] for guest in guests] == [False, False, True, False]
     assert [guest["strength"] for guest in guests] == [None] * 4
