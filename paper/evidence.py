@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from coev import Evaluation
+from coev import Coevolution, Evaluation
 from coev.bench import read_measurement, run_command
 from coev.results import Results, Run, compare, mean_curve, read_results
 from coev.stats import mean, mean_grade
@@ -18,6 +18,7 @@ from coev.stats import mean, mean_grade
 PAPER = Path(__file__).parent
 GRIDS = PAPER.parent / "sweep"
 RESULTS = GRIDS / "results"
+LADDER = PAPER.parent / "coev/web/static/strengths.json"
 PUBLISHED = tomllib.loads((PAPER / "published.toml").read_text("utf-8"))
 EXPERIMENTS = ("reproduction", "balance", "curriculum", "stacked", "bribe", "path", "networks", "negatives", "levers")
 BASELINE = "curriculum/baseline"
@@ -118,10 +119,13 @@ class Evidence:
         points = mean_curve(self.runs(cell))
         return np.array([(steps, *estimate) for steps, estimate in points.items() if estimate.low is not None])
 
-    def measured(self, name: str) -> dict[str, Any]:
+    def _file(self, name: str) -> Path:
         if not (path := self.folder / f"{name}.json").exists():
             raise Missing(f"{name}.json")
-        return read_measurement(path)
+        return path
+
+    def measured(self, name: str) -> dict[str, Any]:
+        return read_measurement(self._file(name))
 
     def grades(self, name: str) -> list[Evaluation]:
         return [Evaluation.model_validate(grade) for grade in self.measured(name)["evaluations"]]
@@ -178,6 +182,15 @@ class Evidence:
         played = [grade for run in runs for grade in (*run["result"]["eval"].values(), *run["further"])]
         grades = [Evaluation(**grade) for grade in played if grade["opponent"] == opponent]
         return Score(*mean_grade(grades, metric), f"{len(grades)} seeds, {of_grade(grades[0]).basis} each")
+
+    def coevolved(self, side: str, number: int = -1) -> Score:
+        """The grade of the `llm` or the `network` in Gin Rummy after a round, by default the last."""
+        run = Coevolution.model_validate_json(self._file("coevolution/gin").read_bytes())
+        return of_grade(getattr(run.rounds[number], side))
+
+    def rung(self, agent: str) -> Score:
+        """An agent's grade for the web game's ladder."""
+        return of_grade(Evaluation(**json.loads(LADDER.read_bytes())["games"]["gin"][agent]["evaluation"]))
 
     def third_stage(self, measure: str, arm: str | None = None) -> Score:
         """One arm's mean, or with no `arm` the model's less self-play's, paired by seed."""

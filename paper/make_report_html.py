@@ -56,13 +56,8 @@ def render(evidence: Evidence) -> str:
         return f"{evidence.measured('speed/engine')['ratios'][ratio]:,.0f}"
 
     finders = [evidence.score, evidence.gain, evidence.card, evidence.duel, evidence.leduc, evidence.llm, speed]
-    finders += [
-        evidence.keep_best_gain,
-        evidence.exploiter,
-        evidence.budget,
-        evidence.core_minutes,
-        evidence.third_stage,
-    ]
+    finders += [evidence.keep_best_gain, evidence.exploiter, evidence.budget, evidence.core_minutes]
+    finders += [evidence.coevolved, evidence.rung, evidence.third_stage]
     pages = Environment(loader=FileSystemLoader(PAPER / "templates"), autoescape=True, undefined=StrictUndefined)
     pages.filters |= {"rate": "{:.1%}".format, "millions": millions, "figure": lambda x: getattr(x, "figure", x)}
     return pages.get_template("report.html").render(
