@@ -50,6 +50,7 @@ def main(
 ) -> None:
     own = f"{local},cache=off,threads=1"
     speeds = {"local": speed(own, 20 * moves, 20 * moves), "local, one move at a time": speed(own, moves, 1)}
+    speeds["local, bfloat16"] = speed(f"{own},dtype=bfloat16", 20 * moves, 20 * moves)
     speeds["local, full prompt"] = speed(f"{own},prompt=full", moves, moves)
     for name, options in THROUGH_OLLAMA.items():
         speeds[name] = speed(f"{served},cache=off,concurrency=1{options}", moves, moves)
