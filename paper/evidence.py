@@ -192,11 +192,11 @@ class Evidence:
         """An agent's grade for the web game's ladder."""
         return of_grade(Evaluation(**json.loads(LADDER.read_bytes())["games"]["gin"][agent]["evaluation"]))
 
-    def third_stage(self, measure: str, arm: str | None = None) -> Score:
-        """One arm's mean, or with no `arm` the model's less self-play's, paired by seed."""
+    def third_stage(self, measure: str, arm: str | None = None, without: int | None = None) -> Score:
+        """One arm's mean, or with no `arm` the model's less self-play's, paired by seed. `without` is a seed."""
         measured = self.measured("llm/third-stage")
         runs = {
-            name: np.array([run[measure] for run in its])
+            name: np.array([run[measure] for seed, run in enumerate(its) if seed != without])
             for name, its in measured["arms"].items()
             if arm in (None, name)
         }

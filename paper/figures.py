@@ -200,10 +200,14 @@ def third_stage(e: Evidence) -> Figure:
         "Gins against random": "gin_rate_against_random",
         "A trained response's wins less losses": "response_margin",
     }
-    figure, (axes,) = sheet(3.0)
-    rows = {name: partial(e.third_stage, measure) for name, measure in measures.items()}
-    footnote(figure, dots(axes, rows, "A last stage against the model, less one of self-play, in points"))
-    mark(axes, 0)
+    figure, panels = sheet(3.0, 2, sharey=True)
+    scores = []
+    for axes, (title, without) in zip(panels, {"All seeds": None, "Without seed 7": 7}.items(), strict=True):
+        rows = {name: partial(e.third_stage, measure, without=without) for name, measure in measures.items()}
+        scores += dots(axes, rows, "With the model, less without, in points")
+        axes.set_title(title)
+        mark(axes, 0)
+    footnote(figure, scores)
     return figure
 
 
