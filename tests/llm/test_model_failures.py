@@ -220,7 +220,7 @@ def test_the_users_hugging_face_token_is_not_sent_to_another_host(scripted, monk
         ({"template": "missing.txt"}, "gin", "missing.txt: No such file"),
         ({"transcript": "."}, "gin", "cannot be written"),
         ({"cache": __file__}, "gin", "cannot be made"),
-        ({}, "openspiel:nim", "no words for openspiel:nim; give describe="),
+        ({}, "openspiel:go_fish", "no words for openspiel:go_fish; give describe="),
         ({"describe": "builtins:str"}, "tictactoe", 'must return a dict with "rules"'),
         ({"describe": TICTACTOE, "cache_size": 3}, "tictactoe", "cache_size"),
     ],
