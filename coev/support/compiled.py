@@ -1,5 +1,6 @@
 """The one way that coev compiles a function: cached on disk, with the GIL released."""
 
+import gc
 import hashlib
 import logging
 import pickle
@@ -20,6 +21,8 @@ from numba.core import caching, cgutils, codegen, event
 from numba.extending import intrinsic
 from platformdirs import user_cache_path
 
+from coev.support.callees import compile_into_callers
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _INSTALL = Path(__file__).parents[2]
@@ -30,10 +33,21 @@ def kernel(function: Function) -> Function:
     """Compile on first use, into the user's cache folder or NUMBA_CACHE_DIR."""
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     _cache_on_disk(compiled, function)
-    # Left alone, numba compiles a kernel anew for every constant and integer width that it is called with.
-    resolve = compiled.get_call_template
-    compiled.get_call_template = lambda args, keywords: resolve(tuple(map(_widened, args)), keywords)
+    compile_into_callers(compiled)
+    compiled._compiler.compile = _without_collecting()(compiled._compiler.compile)
     return cast(Function, compiled)
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """The compiler makes so many objects that the garbage collector would walk all of torch again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _cache_on_disk(compiled: Any, function: Callable[..., Any]) -> None:
@@ -91,11 +105,6 @@ def _warn_once(root: Path, error: Exception) -> None:
             root,
             error.strerror if isinstance(error, OSError) else "a file is damaged",
         )
-
-
-def _widened(argument: Any) -> Any:
-    plain = numba.types.unliteral(argument)
-    return numba.int64 if plain in numba.types.signed_domain else plain
 
 
 @contextmanager
