@@ -1,6 +1,7 @@
 import torch
 
 from coev import CoevConfig, train
+from coev.training.placement import Placement
 from coev.training.run import Run
 from coev.training.setup import load_setup
 
@@ -15,7 +16,7 @@ def quick(folder, callbacks=(), **fields):
 def new_run(**fields):
     config = CoevConfig(**SMALL | fields)
     setup = load_setup(config)
-    return Run(config, setup, setup.game.batch(config.n_envs), [], 1, torch.device("cpu"))
+    return Run(config, setup, setup.game.batch(config.n_envs), [], 1, Placement(torch.device("cpu")))
 
 
 def advance(run, updates=1):

@@ -44,7 +44,11 @@ class NetworkAgent(Agent):
 
     def frozen(self, name: str) -> "NetworkAgent":
         """A copy that later training leaves as it is."""
-        return NetworkAgent(name, copy.deepcopy(self.network), self.game, self.sample)
+        network = copy.deepcopy(self.network)
+        for module in network.modules():
+            if isinstance(module, torch.nn.RNNBase):
+                module.flatten_parameters()  # cuDNN wants them in one block, and a copy scatters them.
+        return NetworkAgent(name, network, self.game, self.sample)
 
     def sources(self) -> Any:
         return self.network

@@ -1,6 +1,7 @@
 """The evaluation loop. Every deal is played once from each seat."""
 
 from collections.abc import Callable
+from itertools import chain
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from coev.games.base import OVER, Batch, Game
 from coev.games.teams import apparent_teams, batch_of_seats, batch_of_sides, num_sides
 from coev.support.arrays import Floats, Ints, Seeds
 from coev.support.compiled import stopwatch
+from coev.support.processes import ALONE, Processes
 from coev.support.references import refusing_exit
 from coev.support.seeds import Stream, choice_keys, deal_seeds, draws
 from coev.support.settings import Count, Seed, Settings, Whole
@@ -58,10 +60,11 @@ def contest(
     settings: ContestSettings,
     stream: Stream = Stream.GRADING,
     on_end: EndHook | None = None,
+    processes: Processes = ALONE,
 ) -> Evaluation:
-    """`opponent` fills every other seat. The result does not depend on the number of threads."""
+    """`opponent` fills every other seat. The result does not depend on the number of threads or processes."""
     deals = np.arange(-(-settings.games // num_sides(game)))
-    blocks = np.array_split(deals, _block_count(len(deals), game))
+    blocks = np.array_split(deals, _block_count(len(deals), game, processes.count))
 
     def play(block: Ints) -> _Played:
         return _play_deals(game, agent.fork(), opponent.fork(), block, settings, stream, on_end)
@@ -69,7 +72,10 @@ def contest(
     # Threads may begin a block of an env's games twice, and a recording must see each game once.
     threads = 1 if on_end and isinstance(game, PettingZooGame | OpenSpielGame) else settings.threads
     with torch_threads(1), stopwatch() as elapsed:
-        played = map_in_threads(play, blocks, threads)
+        mine = blocks[
+            len(blocks) * processes.rank // processes.count : len(blocks) * (processes.rank + 1) // processes.count
+        ]
+        played = list(chain.from_iterable(processes.gather(map_in_threads(play, mine, threads))))
         seconds = elapsed()
     summary = summarise(
         _joined([part.per_game for part in played]),
@@ -113,8 +119,9 @@ def _notes(game: Game, returns: Floats, repeats: bool) -> list[str]:
     return notes
 
 
-def _block_count(deals: int, game: Game) -> int:
-    return -(-deals // max(1, game.batch_size // num_sides(game)))
+def _block_count(deals: int, game: Game, processes: int) -> int:
+    """As many for each process, where there are deals enough."""
+    return min(deals, -(-deals // (max(1, game.batch_size // num_sides(game)) * processes)) * processes)
 
 
 def _joined(parts: list[dict[str, Floats]]) -> dict[str, Floats]:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from coev.training.config import CoevConfig
 
 _ALGO_HELP = "ppo, trpo, mmd, or your own as file.py:Class. [default: ppo; mmd for OpenSpiel's poker-like games]"
+_PROCESSES_HELP = "How many share the run, or auto for as many as suit the machine. [default: 1, or torchrun's]"
 
 
 def train_command(
@@ -19,18 +20,25 @@ def train_command(
     algo: Annotated[str | None, typer.Option(metavar="NAME", help=_ALGO_HELP)] = None,
     steps: Annotated[str | None, typer.Option(metavar="N", help="Decisions by the learner, such as 2e6.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="[default: 0]")] = None,
-    threads: Annotated[int | None, typer.Option(metavar="N", help="[default: the cores, up to 4]")] = None,
+    threads: Annotated[
+        int | None, typer.Option(metavar="N", help="In each process. [default: the cores, up to 4]")
+    ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="[default: a folder under runs/]")] = None,
     changes: Changes = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Delete the run in the folder, and start again.")
     ] = False,
+    processes: Annotated[str | None, typer.Option(metavar="N", help=_PROCESSES_HELP)] = None,
 ) -> None:
     """Train an agent and grade it. The same command again resumes an unfinished run."""
     from coev.support.settings import overlay
     from coev.training.config import CoevConfig
+    from coev.training.distributed.launcher import launched_processes
+    from coev.training.distributed.local import processes_for_machine
 
+    auto, launched = str(processes).strip().lower() == "auto", launched_processes()
     flags = {
+        "processes": None if auto else processes,
         "game": game,
         "algo": algo,
         "total_steps": steps,
@@ -39,11 +47,16 @@ def train_command(
         "out_dir": out,
     }
     fields = overlay(read_changes(changes), {name: value for name, value in flags.items() if value is not None})
-    train_and_report(CoevConfig.from_recipe(recipe, **fields) if recipe else CoevConfig.parse(fields), overwrite)
+    fields = overlay({"processes": launched} if launched > 1 else {}, fields)
+    config = CoevConfig.from_recipe(recipe, **fields) if recipe else CoevConfig.parse(fields)
+    if auto and launched == 1:
+        config = config.model_copy(update={"processes": processes_for_machine(config)})
+    train_and_report(config, overwrite)
 
 
 def train_and_report(config: "CoevConfig", overwrite: bool = False) -> None:
     from coev.training.config import folder_of
+    from coev.training.distributed.launcher import is_follower
     from coev.training.result import describe_teaching
     from coev.training.trainer import train
 
@@ -51,6 +64,8 @@ def train_and_report(config: "CoevConfig", overwrite: bool = False) -> None:
     finished, begun = (path.exists() and not overwrite for path in (folder.result, folder.state))
     with reporting_a_stop():
         result = train(config, overwrite=overwrite)
+    if config.processes > 1 and is_follower():
+        return
     done = "Already trained" if finished else "Resumed, and trained" if begun else "Trained"
     print(f"{done} for {result.steps:,} steps in {result.train_seconds:.0f} s: {result.out_dir}")
     if result.stopped_early:

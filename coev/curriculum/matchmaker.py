@@ -12,6 +12,9 @@ from coev.curriculum.pool import Opponent, Pool, Sampler
 from coev.curriculum.schedule import POOL, SELF, Schedule, Stage
 from coev.games.base import LOSS, WIN
 from coev.support.arrays import Ints
+from coev.support.processes import ALONE, Processes
+
+_Name = tuple[str, str]  # An opponent's label and its agent's name, which are the same in every process.
 
 
 class Matchmaker:
@@ -25,6 +28,7 @@ class Matchmaker:
         named: dict[str, Agent],
         seed_models: list[Agent],
         seed: int,
+        processes: Processes = ALONE,
     ) -> None:
         self._schedule = schedule
         self.learner = learner
@@ -36,12 +40,16 @@ class Matchmaker:
         self.pool = Pool(
             schedule.pool, sampler, [Opponent(agent.fork(), f"{POOL}:{agent.name}") for agent in seed_models]
         )
+        self._processes = processes
         self._random = np.random.default_rng(seed)
         self._snapshots_due = 0
         self._active: list[Opponent] = []
         self._recent_wins: deque[bool] = deque()
         self.history: list[dict[str, Any]] = []  # For each stage reached: when it began, and who was played.
         self._earlier_usage: dict[str, Usage] = {}  # Before a resume.
+        self._others_usage: list[dict[str, Usage]] = []
+        self._unshared: dict[_Name, Ints] = {}
+        self._unshared_wins: list[bool] = []
         self._enter_next_stage(0)
 
     @property
@@ -70,16 +78,29 @@ class Matchmaker:
 
     def hear(self, opponent: Opponent, outcomes: Ints) -> None:
         """`outcomes` are the learner's. They count toward the stage in which the games end."""
-        wins, losses = int((outcomes == WIN).sum()), int((outcomes == LOSS).sum())
-        opponent.record((len(outcomes) + wins - losses) / 2, len(outcomes))
-        record = self.history[-1]["opponents"].setdefault(opponent.label, {"games": 0, "wins": 0, "losses": 0})
-        record["games"] += len(outcomes)
-        record["wins"] += wins
-        record["losses"] += losses
+        counts = len(outcomes), int((outcomes == WIN).sum()), int((outcomes == LOSS).sum())
+        if alone := self._processes.count == 1:
+            self._count(opponent.label, opponent, *counts)
+        else:
+            key = opponent.label, opponent.agent.name
+            self._unshared[key] = np.add(self._unshared.get(key, 0), counts)
         # Games left over from an easier stage must not end this one.
         name = next((name for name, fixed in self._fixed.items() if fixed is opponent), POOL)
         if self.stage.win_rate and self.stage.opponents.get(name):
-            self._recent_wins.extend((outcomes == WIN).tolist())
+            (self._recent_wins if alone else self._unshared_wins).extend((outcomes == WIN).tolist())
+
+    def share_outcomes(self) -> None:
+        """Every process counts all outcomes in the same order, so they keep one pool and one stage."""
+        everyone = self._processes.gather(
+            (self._unshared, self._unshared_wins[-self.stage.window :], self._own_usage())
+        )
+        self._unshared, self._unshared_wins = {}, []
+        known = {(one.label, one.agent.name): one for one in (*self._fixed.values(), *self.pool.members())}
+        for counts, wins, _ in everyone:
+            for key, its_counts in counts.items():
+                self._count(key[0], known.get(key), *its_counts.tolist())
+            self._recent_wins.extend(wins)
+        self._others_usage = [usage for _, _, usage in everyone[1:]]
 
     def played(self) -> dict[str, dict[str, int]]:
         """Games, wins and losses against each opponent, over all stages."""
@@ -92,8 +113,8 @@ class Matchmaker:
 
     def usage(self) -> dict[str, Usage]:
         """What each opponent that is a language model has been asked."""
-        now = {opponent.label: opponent.agent.usage() for opponent in (*self._fixed.values(), *self.pool.seed_models)}
-        return {label: total_usage([self._earlier_usage.get(label, {}), used]) for label, used in now.items() if used}
+        parts = self._earlier_usage, (own := self._own_usage()), *self._others_usage
+        return {label: total_usage(part.get(label, {}) for part in parts) for label in own}
 
     def state(self) -> dict[str, Any]:
         """All but the snapshots' weights, as JSON."""
@@ -117,7 +138,21 @@ class Matchmaker:
         for member, record in zip(self.pool.members(), state["records"], strict=True):
             member.points, member.games = record
         self._random.bit_generator.state = state["random"]
+        if not self._processes.leads:
+            self._random = np.random.default_rng([int(self._random.integers(2**63)), self._processes.rank])
         self._earlier_usage = state.get("llm", {})
+
+    def _own_usage(self) -> dict[str, Usage]:
+        opponents = *self._fixed.values(), *self.pool.seed_models
+        return {opponent.label: used for opponent in opponents if (used := opponent.agent.usage())}
+
+    def _count(self, label: str, opponent: Opponent | None, games: int, wins: int, losses: int) -> None:
+        if opponent:
+            opponent.record((games + wins - losses) / 2, games)
+        record = self.history[-1]["opponents"].setdefault(label, {"games": 0, "wins": 0, "losses": 0})
+        record["games"] += games
+        record["wins"] += wins
+        record["losses"] += losses
 
     def _stage_is_over(self, share: float) -> bool:
         stage, recent = self.stage, self._recent_wins

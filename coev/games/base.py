@@ -222,6 +222,10 @@ class Game(ABC):
         """The game that `NAME:key=value` stands for. By default the options are the arguments of the class."""
         return cls(**options)
 
+    def _device_batch(self) -> Any:
+        """The subclass of `DeviceBatch` that plays it on a GPU, if there is one."""
+        return None
+
     @property
     def identity(self) -> str:
         """The game's own name, whatever a run calls it. An agent fits the games of one identity."""

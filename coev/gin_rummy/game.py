@@ -16,6 +16,7 @@ from coev.gin_rummy.engine.state import SIGHT
 from coev.gin_rummy.engine.view import NUM_PLANES, GinView
 from coev.gin_rummy.network_kinds import KINDS
 from coev.support.errors import CoevError
+from coev.support.references import resolved
 
 SHIPPED = Path(__file__).parent / "shipped"
 
@@ -89,6 +90,9 @@ class GinRummy(Game):
     def batch(self, size: int, workers: int = 0) -> Batch:
         return self.hands(size)
 
+    def _device_batch(self) -> Any:
+        return resolved("coev.gin_rummy.device:DeviceHands")
+
     def observer(self) -> GinObserver:
         return GinObserver(self, self.compiled_rules)
 
@@ -136,6 +140,9 @@ class _Matches(GinStandard):
 
     def batch(self, size: int, workers: int = 0) -> Batch:
         return MatchBatch(self.hands(size), self._target)
+
+    def _device_batch(self) -> Any:
+        return None
 
     def describe_rules(self) -> dict[str, Any]:
         return super().describe_rules() | {"match_to": self._target}

@@ -54,9 +54,14 @@ def as_uniform(bits: Seeds) -> Floats:
     return (bits >> np.uint64(11)) * 2.0**-53
 
 
+def deal_stream(stream: Stream, seed: int) -> np.uint64:
+    """The stream whose elements are the deals' seeds."""
+    return draws(draws(seed, int(stream)), 0)[0]
+
+
 def deal_seeds(stream: Stream, seed: int, deals: Ints) -> Seeds:
     """The seeds of the numbered deals. They fix all that chance does in a game."""
-    return draws(draws(draws(seed, int(stream)), 0), deals)
+    return draws(int(deal_stream(stream, seed)), deals)
 
 
 def choice_keys(stream: Stream, seed: int, games: Ints) -> Seeds:

@@ -58,7 +58,7 @@ class PlannedRun:
 
     @property
     def cores(self) -> int:
-        return max(self.config["threads"] or 1, self.config["workers"])
+        return self.config.get("processes", 1) * max(self.config["threads"] or 1, self.config["workers"])
 
 
 class Sweep:

@@ -146,10 +146,18 @@ class CoevConfig(MachineSettings, GradingSettings, LearnerSettings):
             MmdOptions.parse(self.algo_options, "algo_options")
             if self.network.kind == "lstm":
                 raise ValueError('mmd keeps no memory between moves, so an lstm needs algo = "ppo"')
+        if (
+            self.every_seat
+            and self.algo != "mmd"
+            and (self.algo != "ppo" or self.algo_options or self.network.kind == "lstm")
+        ):
+            raise ValueError('every_seat is for algo = "ppo", with no algo_options and no lstm')
         if not self.total_steps and not self.imitation:
             raise ValueError("total_steps must be 1 or more, unless there is an [imitation] table to learn from")
         if self.imitation and self.imitation.method == "awr" and self.network.privileged_critic:
             raise ValueError("a dataset holds no hidden cards, so awr cannot fit a privileged critic")
+        if self.processes > self.n_envs:
+            raise ValueError(f"{self.processes} processes need a game each, and n_envs is {self.n_envs}; raise it")
         if self.seed_models and not any(stage.opponents.get("pool") for stage in self.curriculum.stages):
             raise ValueError("seed_models join the pool, but no stage of the curriculum plays the pool")
         return self

@@ -8,13 +8,16 @@ from coev.agents.uniform import RandomAgent
 from coev.arena.contest import ContestSettings, contest
 from coev.arena.evaluation import Evaluation
 from coev.arena.exact import exploitability
+from coev.support.processes import Processes
 from coev.support.seeds import Stream
 from coev.training.result import CurvePoint
 from coev.training.settings import GradingSettings
 
 
 class Curve:
-    def __init__(self, settings: GradingSettings, learner: NetworkAgent, benchmark: Agent, threads: int) -> None:
+    def __init__(
+        self, settings: GradingSettings, learner: NetworkAgent, benchmark: Agent, threads: int, processes: Processes
+    ) -> None:
         self.points: list[CurvePoint] = []
         self.best = learner.frozen(learner.name)
         self.notes: list[str] = []  # Of all its grades so far.
@@ -22,6 +25,7 @@ class Curve:
         self._learner = learner
         self._benchmark = benchmark
         self._threads = threads
+        self._processes = processes
 
     def is_due(self, before: int, steps: int, budget: int) -> bool:
         return steps * self._settings.curve_points // budget > before * self._settings.curve_points // budget
@@ -55,6 +59,6 @@ class Curve:
     def _grade(self, agent: Agent, opponent: Agent, games: int, stream: Stream) -> Evaluation:
         seed, openings = self._settings.eval_seed, self._settings.eval_openings
         settings = ContestSettings(games=games, seed=seed, threads=self._threads, openings=openings)
-        grade = contest(self._learner.game, agent, opponent, settings, stream)
+        grade = contest(self._learner.game, agent, opponent, settings, stream, processes=self._processes)
         self.notes += [note for note in grade.notes if note not in self.notes]
         return grade

@@ -14,6 +14,7 @@ from coev.games.teams import batch_of_seats
 from coev.networks.base import Shape
 from coev.support.arrays import Bools, Floats, Ints
 from coev.support.errors import CoevError
+from coev.support.processes import ALONE, Processes
 from coev.support.references import refusing_exit
 from coev.support.seeds import Stream, choice_keys, deal_seeds
 from coev.training.rewards import RewardFunction
@@ -45,17 +46,24 @@ class Episodes:
     """
 
     def __init__(
-        self, batch: Batch, opponents: Opponents, pay: RewardFunction, seed: int, itself: Opponent | None = None
+        self,
+        batch: Batch,
+        opponents: Opponents,
+        pay: RewardFunction,
+        seed: int,
+        itself: Opponent | None = None,
+        processes: Processes = ALONE,
     ) -> None:
         self.batch = batch
         self.pay = pay
         self.rows = np.arange(len(batch.mover))
         self.seats = np.zeros(len(self.rows), np.int64)  # The learner's.
         self.seed = seed
-        self.deals = 0  # Started so far: the place in the training stream.
+        self.deals = 0  # The place in the training stream, whose deals the processes take in turn.
         self.games_without_a_move = 0  # Over before the learner's first turn, so they taught it nothing.
         self._source = opponents
         self._itself = itself
+        self._processes = processes
         self._opponents: list[Opponent] = []
         self._opponent_of = np.zeros(len(self.rows), np.int64)
 
@@ -82,9 +90,10 @@ class Episodes:
             if not len(waiting):
                 self.pay.reset(rows, self.batch.mover[rows])
                 return
-            deals = np.arange(self.deals, self.deals + len(waiting))
-            self.deals += len(waiting)
-            self.seats[waiting] = deals % self.batch.returns.shape[1]
+            stride = self._processes.count
+            deals = self.deals + self._processes.rank + stride * np.arange(len(waiting))
+            self.deals += stride * len(waiting)
+            self.seats[waiting] = deals // stride % self.batch.returns.shape[1]
             self._seat_opponents(waiting)
             seeds, keys = (make(Stream.TRAINING, self.seed, deals) for make in (deal_seeds, choice_keys))
             self.batch.reset(waiting, seeds, keys)

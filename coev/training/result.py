@@ -51,9 +51,11 @@ class TrainResult(BaseModel):
     train_seconds: float
     """Wall time from the first step to the last, with imitation and the curve's grades, summed over resumes."""
     core_seconds: float | None = None
-    """Processor time over the same span, without that of any `workers`."""
+    """Processor time over the same span, of all `processes` and without that of any `workers`."""
+    processes: Annotated[int, Field(exclude_if=lambda count: count == 1)] = 1
+    """How many it ended in."""
     threads: int
-    """How many it ran on."""
+    """Of each."""
     device: str
     """Where the network was trained."""
     resumed_at: list[int]

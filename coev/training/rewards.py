@@ -76,50 +76,68 @@ def check_reward(reward: Reward, game: Game | type[Game], name: str) -> None:
             raise CoevError(f"reward.{term} is for the games {others}, not {name}")
 
 
+class Payer:
+    """The arithmetic of a `Reward`, on numpy's arrays or, with torch's `where`, on tensors."""
+
+    def __init__(self, reward: Reward, gamma: float, game: Game, where: Callable[..., Any] = np.where) -> None:
+        self._reward, self._gamma, self._where = reward, gamma, where
+        self._win_payoffs = {kind: pay for kind in game.win_kinds if (pay := getattr(reward, kind, None)) is not None}
+        self._for_progress = getattr(reward, game.potential_name or "", 0.0)
+        self.needs_potential = bool(self._for_progress or reward.shaping)
+
+    def __call__(
+        self, gained: Any, before: Any, now: Any, ended: Any, outcomes: Any, statistics: Callable[[], Any]
+    ) -> Any:
+        """For a step in which the game paid `gained`, and the potential went from `before` to `now`."""
+        reward = self._reward
+        rewards = from_game = reward.scale * gained
+        endings = [(reward.win, outcomes == WIN), (reward.loss, outcomes == LOSS), (reward.draw, outcomes == DRAW)]
+        for kind, payoff in self._win_payoffs.items():
+            endings.append((payoff, (statistics()[f"{kind}_rate"] > 0) & (outcomes == WIN)))
+        for payoff, happened in endings:
+            rewards = self._where(ended & happened, from_game if payoff == "game" else payoff, rewards)
+        rewards = rewards - reward.step_penalty
+        if self.needs_potential:
+            rewards += self._for_progress * (now - before) + reward.shaping * (self._gamma * now * ~ended - before)
+        return rewards
+
+
 class RewardFunction:
     """Pays a seat for all that has happened in its game since it was last paid."""
 
     def __init__(
         self, reward: Reward, gamma: float, transform: Callable[[float], float] | None, game: Game, batch: Batch
     ) -> None:
-        self._reward = reward
-        self._gamma = gamma
+        self._payer = Payer(reward, gamma, game)
         self._transform = transform
         self._batch = batch
-        self._paid: Floats = np.zeros(batch.returns.shape)
-        self._win_payoffs = {kind: pay for kind in game.win_kinds if (pay := getattr(reward, kind, None)) is not None}
-        self._for_progress = getattr(reward, game.potential_name or "", 0.0)
-        self._potential = np.zeros(batch.returns.shape)
+        self._paid, self._potential = np.zeros((2, *batch.returns.shape))
 
     def reset(self, rows: Ints, seats: Ints) -> None:
         """Call at their first turn. What the game paid before it comes with the first step."""
         self._paid[rows, seats] = 0
-        if self._for_progress or self._reward.shaping:
+        if self._payer.needs_potential:
             self._potential[rows, seats] = self._batch.potential(rows, seats)
 
     def __call__(self, rows: Ints, seats: Ints) -> Floats:
-        reward, batch = self._reward, self._batch
-        returns = batch.returns[rows, seats]
-        rewards = reward.scale * (returns - self._paid[rows, seats])
-        self._paid[rows, seats] = returns
+        batch, returns = self._batch, self._batch.returns[rows, seats]
+        gained, self._paid[rows, seats] = returns - self._paid[rows, seats], returns
         ended = (batch.mover[rows] == OVER) & ~batch.cut_short(rows, seats)
-        rewards[ended] = self._payoffs(rewards[ended], rows[ended], seats[ended])
-        rewards -= reward.step_penalty
-        if self._for_progress or reward.shaping:
-            before, now = self._potential[rows, seats], batch.potential(rows, seats)
-            rewards += self._for_progress * (now - before) + reward.shaping * (self._gamma * now * ~ended - before)
-            self._potential[rows, seats] = now
+        before = now = self._potential[rows, seats]
+        if self._payer.needs_potential:
+            now = self._potential[rows, seats] = batch.potential(rows, seats)
+
+        def statistics() -> Mapping[str, Floats]:
+            """A game has them only for the rows that are over."""
+            tables = {}
+            for name, found in batch.statistics(rows[ended], seats[ended]).items():
+                tables[name] = np.zeros(len(rows))
+                tables[name][ended] = found
+            return tables
+
+        rewards = self._payer(gained, before, now, ended, batch.outcomes[rows, seats], statistics)
         if self._transform:
             rewards = np.array([self._transform(value) for value in rewards.tolist()], float)
         if not np.isfinite(rewards).all():
             raise CoevError("a reward is not a finite number; check the game's rewards and any reward_transform")
         return rewards.astype(np.float32)
-
-    def _payoffs(self, from_game: Floats, rows: Ints, seats: Ints) -> Floats:
-        reward, outcomes, payoffs = self._reward, self._batch.outcomes[rows, seats], from_game
-        endings = [(reward.win, outcomes == WIN), (reward.loss, outcomes == LOSS), (reward.draw, outcomes == DRAW)]
-        for kind, payoff in self._win_payoffs.items():
-            endings.append((payoff, (self._batch.statistics(rows, seats)[f"{kind}_rate"] > 0) & (outcomes == WIN)))
-        for payoff, happened in endings:
-            payoffs = np.where(happened, from_game if payoff == "game" else payoff, payoffs)
-        return payoffs

@@ -1,7 +1,7 @@
 """The groups of a config's fields. Each part of a run is given the group that it uses."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue
 
@@ -29,6 +29,8 @@ class LearnerSettings(Settings):
     """Further arguments for that class, or the options of `mmd`."""
     extra_loss: Annotated[Annotated[Any, own_or()] | None, AS_TEXT, UNLESS_UNSET] = None
     """Your own function from a `Minibatch` to a scalar, which is added to the loss."""
+    every_seat: Annotated[bool, UNLESS_UNSET] = False
+    """In a game against `self`, PPO makes the decisions of every seat, and learns from them all. `mmd` always does."""
     n_envs: Count
     """Games at once."""
     n_steps: Count
@@ -57,6 +59,15 @@ class LearnerSettings(Settings):
     """Not for TRPO."""
     target_kl: Positive | None = None
     """TRPO's step size. Under PPO, ends an update early."""
+
+    def rate_at(self, progress: float) -> float:
+        return self.learning_rate * (1 - progress if self.lr_schedule == "linear" else 1)
+
+    def for_games(self, games: int) -> Self:
+        """The part of a process that plays so many of the games. It makes as many minibatches as the whole would."""
+        return self.model_copy(
+            update={"n_envs": games, "batch_size": max(2, -(-self.batch_size * games // self.n_envs))}
+        )
 
 
 class MmdOptions(Settings):
@@ -96,12 +107,14 @@ class MachineSettings(Settings):
 
     out_dir: Path | None = None
     """By default a folder under runs/ that is named after this config."""
+    processes: Annotated[ThreadCount, Field(exclude_if=lambda count: count == 1)] = 1
+    """How many share the games, the minibatches and the grading."""
     threads: ThreadCount | None = None
-    """By default the cores that the process may use, up to 4."""
+    """In each process. By default its share of the cores, up to 4."""
     workers: Annotated[Whole, Field(le=1024)] = 0
     """Processes that step a slow PettingZoo env. With 0 it runs in this one."""
     device: Device = "auto"
-    """Where torch trains the network."""
+    """Where the network is trained, and the games too if they can be. `auto` takes a GPU only if that is faster."""
     compiled: Annotated[bool, Field(exclude_if=bool)] = True  # Stored only when false, as version 1 lacked it.
     """Use coev's compiled passes for small networks. With false all is plain torch, which has second derivatives."""
     checkpoint_seconds: NonNegative = 10.0

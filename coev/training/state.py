@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from coev.agents.base import Agent
-from coev.support.errors import CoevError
+from coev.support.errors import CoevError, blame
 from coev.support.tensors import read_tensors, write_tensors
 from coev.training.result import CurvePoint
 from coev.training.run import Run
@@ -18,6 +18,30 @@ _EXTENSIONS = "extensions"
 
 
 def save_state(run: Run, path: Path) -> None:
+    write_tensors(path, *_state_of(run))
+
+
+def restore_state(run: Run, path: Path) -> None:
+    tensors, header = read_tensors(path, _FORMAT)
+    with blame(path):
+        _take_on(run, tensors, header)
+    run.episodes.games_without_a_move = header["games_without_a_move"]
+    run.resumed_at = [*header["resumed_at"], run.steps]
+    run.start_clock(header["seconds"], header.get("core_seconds", header["seconds"]))
+
+
+def share_state(run: Run) -> None:
+    """Bring every follower to where the leader is. Their counts start from nothing, since the leader adds them up."""
+    if run.processes.count == 1:
+        return
+    tensors, header = _state_of(run) if run.processes.leads else ({}, {})
+    tensors, header = run.processes.from_leader(({name: one.cpu() for name, one in tensors.items()}, header))
+    if not run.processes.leads:
+        _take_on(run, tensors, header)
+        run.start_clock()
+
+
+def _state_of(run: Run) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
     agents: dict[str, Any] = {"learner": run.agent, "best": run.curve.best}
     agents |= {snapshot.agent.name: snapshot.agent for snapshot in run.matchmaker.pool.snapshots}
     groups = {name: agent.network.state_dict() for name, agent in agents.items()}
@@ -32,7 +56,7 @@ def save_state(run: Run, path: Path) -> None:
         "seconds": run.seconds,
         "core_seconds": run.core_seconds,
         "deals": run.episodes.deals,
-        "games_without_a_move": run.episodes.games_without_a_move,
+        "games_without_a_move": run.games_without_a_move,
         "curve": [point.model_dump() for point in run.curve.points],
         "resumed_at": run.resumed_at,
         "imitation": run.imitation,
@@ -40,11 +64,10 @@ def save_state(run: Run, path: Path) -> None:
         "stand_in": run.stand_in.report() if run.stand_in else None,
     }
     tensors = {f"{group}/{name}": tensor for group, table in groups.items() for name, tensor in table.items()}
-    write_tensors(path, tensors, header)
+    return tensors, header
 
 
-def restore_state(run: Run, path: Path) -> None:
-    tensors, header = read_tensors(path, _FORMAT)
+def _take_on(run: Run, tensors: dict[str, torch.Tensor], header: dict[str, Any]) -> None:
     groups: dict[str, dict[str, torch.Tensor]] = {}
     for key, tensor in tensors.items():
         group, _, name = key.partition("/")
@@ -64,15 +87,12 @@ def restore_state(run: Run, path: Path) -> None:
         run.stand_in.restore(groups, header["stand_in"])
     for name, one in _stateful(run).items():
         if name in groups.get(_EXTENSIONS, {}):
-            one.load_state_dict(_unpacked(f"{path}: {name}", groups[_EXTENSIONS][name]))
+            one.load_state_dict(_unpacked(name, groups[_EXTENSIONS][name]))
     run.steps = header["steps"]
     run.stopped_early = header.get("stopped_early", False)
     run.episodes.deals = header["deals"]
-    run.episodes.games_without_a_move = header["games_without_a_move"]
     run.curve.points = [CurvePoint(**point) for point in header["curve"]]
-    run.resumed_at = [*header["resumed_at"], run.steps]
     run.imitation = header["imitation"]
-    run.start_clock(header["seconds"], header.get("core_seconds", header["seconds"]))
 
 
 def _stateful(run: Run) -> dict[str, Any]:

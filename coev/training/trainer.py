@@ -5,37 +5,37 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cache, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from coev.agents.checkpoint import save_agent
-from coev.games.teams import batch_of_sides
 from coev.offline.imitation import Imitator
 from coev.roster.loading import MODEL_FILE
-from coev.support.devices import choose_device
 from coev.support.errors import CoevError, TrainingInterrupted
 from coev.support.extensions import load_function
 from coev.support.files import make_folder, write_json
 from coev.support.optional import require
-from coev.support.provenance import available_cores, provenance
-from coev.support.threads import kernel_threads, torch_threads
+from coev.support.processes import ALONE, Processes, ProcessLostError
+from coev.support.provenance import provenance
 from coev.training.config import CoevConfig, folder_of
+from coev.training.distributed.follower import follow
+from coev.training.distributed.launcher import joining_launcher
+from coev.training.distributed.local import leading_followers
 from coev.training.folder import RunFolder
 from coev.training.identity import Identity
+from coev.training.placement import device_of
 from coev.training.reporting.display import progress_bar
 from coev.training.reporting.metrics import Metrics, MetricsFile
 from coev.training.reporting.tensorboard import tensorboard_log
 from coev.training.reporting.wandb_client import Tracker
 from coev.training.result import Progress, TrainResult
-from coev.training.run import Callback, Run
+from coev.training.run import Callback, Run, open_run
 from coev.training.setup import Setup, load_setup
 from coev.training.signals import StopRequest, StopWithDeadline
-from coev.training.state import restore_state, save_state
+from coev.training.state import restore_state, save_state, share_state
 
 Listener = Callable[[Progress], None]
-
-_MOST_DEFAULT_THREADS = 4  # The networks are small, and more threads mostly wait for one another.
 
 
 def train(
@@ -60,33 +60,50 @@ def train(
         overwrite: Delete the run that is in the folder, and start again.
         on_update: Is given the content of `progress.json`, as attributes, after each update and any save.
     """
+    with joining_launcher(config) as processes:
+        if processes.leads:
+            return processes.from_leader(_lead(config, processes, progress, callbacks, overwrite, on_update))
+        follow(config, processes)
+        return cast(TrainResult, processes.from_leader(None))
+
+
+def _lead(
+    config: CoevConfig,
+    processes: Processes,
+    progress: bool,
+    callbacks: Sequence[Callback],
+    overwrite: bool,
+    on_update: Listener | None,
+) -> TrainResult:
     folder = folder_of(config)
-    setup = load_setup(config, {} if overwrite else folder.began_with("weights"))
+    setup = load_setup(config, began_with := {} if overwrite else folder.began_with("weights"))
     given = callbacks if isinstance(callbacks, list | tuple) else [callbacks]
     callbacks = [*setup.callbacks, *(load_function("callbacks", callback, "update") for callback in given)]
-    identity, device = setup.identity(config), choose_device(config.device)
-    threads = config.threads or min(available_cores(), _MOST_DEFAULT_THREADS)
+    identity = setup.identity(config)
+    device_of(config, 0, config.processes if processes is ALONE else processes.local_count)  # Or refuse.
     if config.tensorboard:
         require("tensorboard", "tensorboard = true")
     unchecked = (
         not overwrite and folder.manifest.exists() and identity.has_user_code() and not folder.knows_code(identity)
     )
-    with folder.claim(identity, overwrite), torch_threads(threads), ExitStack() as stack:
+    with folder.claim(identity, overwrite), ExitStack() as stack:
         if unchecked:
             _say(f"{folder.path} was made by an earlier coev or another Python, so edits to your code cannot be seen")
         if folder.result.exists():
             _say(f"{folder.path} is finished, so this is its stored result; to train it again, use overwrite")
+            processes.from_leader(None)
             return folder.read_result()
         origin = provenance()  # Now, since the checkout may move on during a long run.
         listeners = [on_update] if on_update else []
         if progress:
             bar = progress_bar(setup.benchmark.name, config.select_by, folder.state.exists())
             listeners.append(stack.enter_context(bar))
-        batch = stack.enter_context(batch_of_sides(setup.game, config.n_envs, config.workers))
-        run = Run(config, setup, batch, callbacks, threads, device)
-        if run.agent.network.runs_on_kernels:
-            stack.enter_context(kernel_threads(threads))
-        run.compile_kernels()
+        if processes is ALONE:
+            processes = stack.enter_context(leading_followers(config))
+        processes.from_leader(began_with)
+        run = stack.enter_context(open_run(config, setup, callbacks, processes))
+        if run.placement.news:
+            _say(run.placement.news)
         if config.keep_snapshots:
             run.on_point = partial(_save_snapshot, run, folder, identity)
         say_once = cache(_say)
@@ -101,7 +118,10 @@ def train(
             if folder.state.exists():
                 restore_state(run, folder.state)
             else:
-                _begin(run, config, setup, threads, folder, stop)
+                _begin(run, config, setup, stop)
+            share_state(run)
+            if run.grade_a_trained_start():
+                save_state(run, folder.state)
             folder.drop_snapshots(after=run.steps)  # They were lost with the process that made them.
             logs: list[Callable[[Metrics], None]] = [MetricsFile(folder.metrics, run.steps)]
             if config.tensorboard:
@@ -109,9 +129,7 @@ def train(
             if tracker:
                 logs.append(lambda metrics: tracker.add_update(metrics, run.curve.points))
             _learn(run, folder, config.checkpoint_seconds, logs, listeners, stop)
-        _finish(
-            run, folder, identity, config=config.model_dump(mode="json"), threads=threads, device=str(device), **origin
-        )
+        _finish(run, folder, identity, config=config.model_dump(mode="json"), **origin)
         say_notes()
         if tracker:
             tracker.add_result(folder.read_result())
@@ -122,7 +140,7 @@ def _say(news: str) -> None:
     print(f"coev: {news}", file=sys.stderr)
 
 
-def _begin(run: Run, config: CoevConfig, setup: Setup, threads: int, folder: RunFolder, stop: StopRequest) -> None:
+def _begin(run: Run, config: CoevConfig, setup: Setup, stop: StopRequest) -> None:
     """What a new run does before its first rollout."""
 
     def give_way() -> None:
@@ -134,11 +152,8 @@ def _begin(run: Run, config: CoevConfig, setup: Setup, threads: int, folder: Run
         run.stand_in.distil()
     if config.imitation:
         target, random = "outcome" if config.select_by == "win_rate" else "return", np.random.default_rng(config.seed)
-        imitator = Imitator(run.agent, config.imitation, target, config.weight_decay, threads, random, give_way)
+        imitator = Imitator(run.agent, config.imitation, target, config.weight_decay, run.threads, random, give_way)
         run.imitation = imitator.learn(setup.dataset, setup.teacher)
-    if config.imitation or setup.warm_start:
-        run.add_curve_point()  # So that keep-best can prefer the start to all that follows.
-        save_state(run, folder.state)
 
 
 def _save_snapshot(run: Run, folder: RunFolder, identity: Identity) -> None:
@@ -181,6 +196,8 @@ def _learn(
         # The fault of a game, an agent or a callback costs no training, if it came between two updates.
         if run.is_sound and saved_steps < logged_steps == run.steps:
             save()
+        if isinstance(error, ProcessLostError) and stop.received:  # A scheduler signals them all.
+            error = TrainingInterrupted(stop.received, "another process stopped first")
         if isinstance(error, TrainingInterrupted):
             message = f"{error}; stopped with {saved_steps:,} steps saved in {folder.path}; run it again to resume"
             raise TrainingInterrupted(error.signal_number, message) from None
@@ -209,6 +226,9 @@ def _finish(run: Run, folder: RunFolder, identity: Identity, **origin: Any) -> N
         stopped_early=run.stopped_early,
         train_seconds=seconds,
         core_seconds=core_seconds,
+        processes=run.processes.count,
+        threads=run.threads,
+        device=str(run.placement),
         resumed_at=run.resumed_at,
         kept_steps=run.curve.kept_steps,
         curve=run.curve.points,
@@ -219,7 +239,7 @@ def _finish(run: Run, folder: RunFolder, identity: Identity, **origin: Any) -> N
         imitation=run.imitation,
         llm=run.matchmaker.usage(),
         stand_in=run.stand_in.report() if run.stand_in else None,
-        games_without_a_move=run.episodes.games_without_a_move,
+        games_without_a_move=run.games_without_a_move,
         digests={MODEL_FILE: folder.model_digest(), **identity.digests()},
         **origin,
     )

@@ -23,6 +23,7 @@ from coev.networks.mlp import Mlp
 from coev.support.threads import kernel_threads
 from coev.training.config import folder_of
 from coev.training.sb3.trpo import _Fisher
+from coev.training.warming import compile_kernels
 
 both_ways = pytest.mark.parametrize("compiled", [True, False])
 
@@ -236,7 +237,7 @@ def test_a_gradient_penalty_shrinks_the_gradient():
 def test_with_the_switch_off_no_network_of_a_run_uses_a_compiled_pass(no_kernels, network):
     curriculum = {"stages": [{"opponents": {"self": 1, "pool": 1, "ace": 1}}]}
     run = new_run(network=network, compiled=False, curriculum=curriculum, benchmark_agent="champion", n_steps=8)
-    run.compile_kernels()
+    compile_kernels(run.agent, rank=0)
     assert advance(run)[0]["steps"] == 256
     assert run.add_curve_point().games == 40
 

@@ -19,7 +19,7 @@ from coev.games.flat import FlatGame
 from coev.games.layout import Layout
 from coev.support.errors import CoevError, unknown
 from coev.support.optional import require
-from coev.support.references import Remade
+from coev.support.references import Remade, resolved
 
 PREFIX = "openspiel:"
 _SMALL_NODES = 400_000  # Listing more would take longer than most grades do.
@@ -91,6 +91,9 @@ class OpenSpielGame(FlatGame):
             return _shared_tree(self.text, self._tensor, self.is_small)
         with lent():
             return list_tree(self.rules, self._tensor, self.is_small)
+
+    def _device_batch(self) -> Any:
+        return resolved("coev.games.adapters.device_tree:DeviceTreeBatch") if self.is_small and self.tree else None
 
     def batch(self, size: int, workers: int = 0) -> Batch:
         if self.is_small and self.tree:

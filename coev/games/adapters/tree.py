@@ -11,7 +11,8 @@ import numpy as np
 from coev.games.base import OVER, View
 from coev.games.flat import FlatBatch, FlatGame, FlatView
 from coev.support.arrays import Bools, Floats, Ints, Seeds
-from coev.support.seeds import as_uniform, draws
+from coev.support.compiled import kernel
+from coev.support.seeds import draw, draws
 
 MOST_NODES = 2_000_000
 MOST_NUMBERS = 100_000_000  # In its observations and masks.
@@ -182,15 +183,29 @@ class TreeBatch(FlatBatch):
         return view
 
     def _find_movers(self, rows: Ints) -> None:
-        tree, rolling = self._tree, rows
-        while len(rolling := rolling[tree.mover[self._nodes[rolling]] == _CHANCE]):
-            # One roll for each chance event, so that both games of a deal get the same cards.
-            self._bits[rolling] = draws(self._bits[rolling], 0)
-            first, end = tree.children[self._nodes[rolling]], tree.children[self._nodes[rolling] + 1]
-            low, high = tree.running_odds[first], tree.running_odds[end]
-            rolled = tree.running_odds.searchsorted(low + as_uniform(self._bits[rolling]) * (high - low), "right")
-            self._nodes[rolling] = np.minimum(rolled, end) - 1
+        tree = self._tree
+        _roll_rows(self._nodes, self._bits, rows, tree.mover, tree.children, tree.running_odds)
         nodes = self._nodes[rows]
         self.mover[rows], self.traces[rows] = tree.mover[nodes], nodes
         self.returns[rows] = tree.returns.take(nodes, axis=0)
         self._settle(rows)
+
+
+@kernel
+def past_chance(
+    node: int, bits: np.uint64, movers: Ints, children: Ints, running_odds: Floats
+) -> tuple[int, np.uint64]:
+    """One roll for each chance event, so that both games of a deal get the same cards."""
+    while movers[node] == _CHANCE:
+        bits, first, end = draw(bits, 0), children[node], children[node + 1]
+        low, high = running_odds[first], running_odds[end]
+        rolled, node = low + (bits >> np.uint64(11)) * 2.0**-53 * (high - low), first
+        while node + 1 < end and running_odds[node + 1] <= rolled:
+            node += 1
+    return node, bits
+
+
+@kernel
+def _roll_rows(nodes: Ints, bits: Seeds, rows: Ints, movers: Ints, children: Ints, running_odds: Floats) -> None:
+    for row in rows:
+        nodes[row], bits[row] = past_chance(nodes[row], bits[row], movers, children, running_odds)

@@ -1,16 +1,9 @@
-"""Groups of envs in worker processes.
-
-A worker is a fresh interpreter that is sent its env function. A fork would copy torch's threads in
-mid-flight, and multiprocessing's spawn would run the user's script again.
-"""
+"""Groups of envs in worker processes."""
 
 import os
 import pickle
 import signal
 import subprocess
-import sys
-import threading
-import time
 import traceback
 from contextlib import suppress
 from typing import IO, Any, NamedTuple, cast
@@ -21,11 +14,7 @@ from coev.games.adapters.group import EnvGroup, EnvMaker, Pairs, StepResult
 from coev.games.adapters.single import Observation
 from coev.support.errors import CoevError
 from coev.support.imports import added_folders
-
-_SECONDS_TO_CLOSE = 2.0
-_START = (
-    "import sys; sys.path[:] = sys.argv[2:]; from coev.games.adapters.workers import serve; serve(int(sys.argv[1]))"
-)
+from coev.support.interpreters import reap, start_interpreter
 
 
 class WorkerGroups:
@@ -55,9 +44,7 @@ class WorkerGroups:
     def close(self) -> None:
         for worker in self._workers:
             worker.dismiss()
-        deadline = time.monotonic() + _SECONDS_TO_CLOSE
-        for worker in self._workers:
-            worker.reap(deadline)
+        reap(worker.process for worker in self._workers)
 
     def _ask(self, method: str, pairs: Pairs) -> list[Any]:
         count = len(self._workers)
@@ -85,15 +72,9 @@ class _Failure(NamedTuple):
 
 class _Worker:
     def __init__(self) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-c", _START, str(os.getpid()), *map(str, sys.path)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={"OMP_NUM_THREADS": "1", **os.environ},
-            start_new_session=True,  # Ctrl-C is for the trainer, which needs its workers while it saves.
-        )
-        self._requests = cast(IO[bytes], self._process.stdin)
-        self._answers = cast(IO[bytes], self._process.stdout)
+        self.process = start_interpreter(serve, {}, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self._requests = cast(IO[bytes], self.process.stdin)
+        self._answers = cast(IO[bytes], self.process.stdout)
 
     def send(self, request: Any) -> None:
         with suppress(BrokenPipeError):  # `receive` says how it died.
@@ -103,7 +84,7 @@ class _Worker:
         try:
             answer = pickle.load(self._answers)
         except (EOFError, pickle.UnpicklingError):
-            raise RuntimeError(f"the env's worker process died with status {self._process.wait()}") from None
+            raise RuntimeError(f"the env's worker process died with status {self.process.wait()}") from None
         if isinstance(answer, _Failure):
             answer.error.add_note(f"\nIn the env's worker process:\n{answer.traceback}")
             raise answer.error
@@ -114,15 +95,8 @@ class _Worker:
             self._requests.close()
         self._answers.close()
 
-    def reap(self, deadline: float) -> None:
-        try:
-            self._process.wait(max(0, deadline - time.monotonic()))
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
 
-
-def serve(parent: int) -> None:
+def serve() -> None:
     """A worker's life: open a group, and answer requests until the parent hangs up."""
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -130,7 +104,6 @@ def serve(parent: int) -> None:
     for name in ("SIGINT", "SIGTERM", "SIGUSR1"):  # A scheduler signals every process of a job.
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.SIG_IGN)
-    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     group: EnvGroup | None = None
     try:
         while True:
@@ -148,13 +121,6 @@ def serve(parent: int) -> None:
     except (EOFError, BrokenPipeError):
         if group:
             group.close()
-
-
-def _exit_with(parent: int) -> None:
-    """An env that is stuck in a step would never see the pipe close."""
-    while os.getppid() == parent:
-        time.sleep(0.2)
-    os._exit(1)
 
 
 def _portable(error: Exception) -> Exception:

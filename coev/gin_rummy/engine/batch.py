@@ -70,21 +70,27 @@ class GinBatch(Batch):
         return OpenView(self.view(rows), self.hands[rows])
 
     def potential(self, rows: Ints, seats: Ints) -> Ints:
-        """Minus the deadwood: of a hand of eleven, what its best discard would leave."""
         return -_deadwoods(self.hands["held"][rows, seats])
 
     def statistics(self, rows: Ints, seats: Ints) -> dict[str, Any]:
         ending, mine = self.hands["ending"][rows], self.hands["ender"][rows] == seats
-        statistics = {
-            "knock_rate": mine & (ending != GINNED) & (ending != DEAD),
-            "gin_rate": mine & (ending == GINNED),
-            "dead_rate": ending == DEAD,
-        }
+        statistics = ways_out(ending, mine) | {"dead_rate": ending == DEAD}
         if self.rules["standard"][0]:
             statistics["undercut_rate"] = ~mine & (ending == UNDERCUT)
             statistics["undercut_against_rate"] = mine & (ending == UNDERCUT)
             statistics["points_per_hand"] = self.returns[rows, seats]
         return statistics
+
+
+def ways_out(ending: Any, mine: Any) -> dict[str, Any]:
+    """`mine` says whether the seat made the last move. Both are arrays, or both tensors."""
+    return {"knock_rate": mine & (ending != GINNED) & (ending != DEAD), "gin_rate": mine & (ending == GINNED)}
+
+
+@kernel
+def least_deadwood(held: int) -> int:
+    """Of a hand of eleven, what its best discard would leave."""
+    return deadwood_after_discard(held) if count(held) == 11 else deadwood(held)
 
 
 @kernel
@@ -120,5 +126,5 @@ def _look_rows(hands: Records, rows: Ints, seats: Ints, sights: Records) -> None
 def _deadwoods(held: Ints) -> Ints:
     found = np.empty(len(held), np.int64)
     for i, cards in enumerate(held):
-        found[i] = deadwood_after_discard(cards) if count(cards) == 11 else deadwood(cards)
+        found[i] = least_deadwood(cards)
     return found

@@ -50,12 +50,24 @@ def _mark(row: Floats | Bools, start: int, bits: int) -> None:
 
 
 @kernel
+def mark_legal(row: Floats | Bools, sight: Record) -> None:
+    _mark(row, 0, sight.can_plain)
+    _mark(row, DISCARD, sight.can_discard)
+    _mark(row, KNOCK, sight.can_knock)
+
+
+@kernel
+def mark_planes(row: Floats, sight: Record) -> None:
+    top = only(sight.top)
+    for plane, cards in enumerate((sight.hand, top, sight.pile & ~top, sight.rival_shown)):
+        _mark(row, 52 * plane, cards)
+
+
+@kernel
 def _masks(sights: Records) -> Bools:
     masks = np.zeros((len(sights), NUM_ACTIONS), np.bool_)
     for i, sight in enumerate(sights):
-        _mark(masks[i], 0, sight.can_plain)
-        _mark(masks[i], DISCARD, sight.can_discard)
-        _mark(masks[i], KNOCK, sight.can_knock)
+        mark_legal(masks[i], sight)
     return masks
 
 
@@ -63,7 +75,5 @@ def _masks(sights: Records) -> Bools:
 def _planes(sights: Records) -> Floats:
     planes = np.zeros((len(sights), NUM_PLANES * 52), np.float32)
     for i, sight in enumerate(sights):
-        top = only(sight.top)
-        for plane, cards in enumerate((sight.hand, top, sight.pile & ~top, sight.rival_shown)):
-            _mark(planes[i], 52 * plane, cards)
+        mark_planes(planes[i], sight)
     return planes

@@ -5,6 +5,8 @@ top discard when the question is whether to take it. A row says what follows fro
 Checkpoints name VERSION, so these numbers must never change: new features get a new version beside this one.
 """
 
+import math
+
 import numpy as np
 
 from coev.gin_rummy.engine.actions import DECLARE_DEAD, DISCARD, DRAW_STOCK, GIN, KNOCK, TAKE_DISCARD
@@ -58,10 +60,10 @@ def card_features(sights: Records, rules: Records, probabilities: Floats | None 
     actions = np.empty((len(sights), NUM_CHOICES), np.int8)
     believed = _NO_BELIEF if probabilities is None else probabilities
 
-    def describe(part: slice) -> None:
+    def describe_part(part: slice) -> None:
         _describe_all(sights[part], rules, believed[part], np.empty(CANDIDATES, OUTLOOK), inputs[part], actions[part])
 
-    in_parallel(describe, shares(len(sights), 48))
+    in_parallel(describe_part, shares(len(sights), 48))
     return inputs, actions
 
 
@@ -69,39 +71,46 @@ def card_features(sights: Records, rules: Records, probabilities: Floats | None 
 def _describe_all(
     sights: Records, rules: Records, probabilities: Floats, outlooks: Records, inputs: Floats, actions: Ints
 ) -> None:
-    knock_limit, believing = rules[0].knock_limit, len(probabilities) > 0
+    for i, sight in enumerate(sights):
+        describe(i, sight, rules[0], probabilities, outlooks, inputs, actions)
+
+
+@kernel
+def describe(
+    i: int, sight: Record, rules: Record, probabilities: Floats, outlooks: Records, inputs: Floats, actions: Ints
+) -> None:
+    """Fill row `i` of `inputs` and `actions`. `outlooks` is room to work in."""
+    knock_limit, believing = rules.knock_limit, len(probabilities) > 0
     row_size = ROW_SIZE + BELIEF_SIZE * believing
     mask = TABLE_SIZE + CANDIDATES * row_size
-    priority = np.empty(CANDIDATES)
-    for i, sight in enumerate(sights):
-        offered = NO_CARD if sight.phase == SHEDDING else sight.top
-        eleven = remaining = sight.hand | only(offered)
-        least, least_expected = 100, 100.0
-        for k in range(CANDIDATES):
-            outlook, card = outlooks[k], lowest(remaining)
-            remaining &= remaining - 1
-            look_ahead(eleven ^ only(card), unseen(sight), knock_limit, outlook)
-            least, least_expected = min(least, outlook.deadwood), min(least_expected, outlook.expected)
-            # The offered card comes first, then the most promising discards, so that a network with
-            # no pooling finds the state of the hand in the leading rows. The last term breaks ties.
-            priority[k] = -1 if card == offered else outlook.expected + outlook.deadwood * 0.25 + k * 1e-6
+    offered = NO_CARD if sight.phase == SHEDDING else sight.top
+    eleven = remaining = sight.hand | only(offered)
+    least, least_expected = 100, 100.0
+    for k in range(CANDIDATES):
+        outlook, card = outlooks[k], lowest(remaining)
+        remaining &= remaining - 1
+        look_ahead(eleven ^ only(card), unseen(sight), knock_limit, outlook)
+        least, least_expected = min(least, outlook.deadwood), min(least_expected, outlook.expected)
+        # The offered card comes first, then the most promising discards, so that a network with
+        # no pooling finds the state of the hand in the leading rows. The last term breaks ties.
+        outlook.priority = -1 if card == offered else outlook.expected + outlook.deadwood * 0.25 + k * 1e-6
 
-        put(inputs, i, 0, _table_features(sight))
-        for k in range(CANDIDATES):
-            outlook, slot = outlooks[k], 0
-            for other in range(CANDIDATES):
-                slot += priority[other] < priority[k]
-            card, start = lowest(eleven ^ outlook.kept), TABLE_SIZE + slot * row_size
-            behind = (min(outlook.deadwood - least, 20) * 0.2, min(outlook.expected - least_expected, 15.0) * 0.35)
-            put(inputs, i, start, behind + hand_features(sight, outlook, knock_limit) + _shed_features(sight, card))
-            if believing:
-                put(inputs, i, start + ROW_SIZE, _belief_features(probabilities, i, outlook.outs, card))
-            actions[i, slot], actions[i, CANDIDATES + slot] = DISCARD + card, KNOCK + card
-            inputs[i, mask + slot] = sight.can_discard >> card & 1
-            inputs[i, mask + CANDIDATES + slot] = sight.can_knock >> card & 1
-        for j, action in enumerate(PLAIN_ACTIONS):
-            actions[i, 2 * CANDIDATES + j] = action
-            inputs[i, mask + 2 * CANDIDATES + j] = sight.can_plain >> action & 1
+    put(inputs, i, 0, _table_features(sight))
+    for k in range(CANDIDATES):
+        outlook, slot = outlooks[k], 0
+        for other in range(CANDIDATES):
+            slot += outlooks[other].priority < outlook.priority
+        card, start = lowest(eleven ^ outlook.kept), TABLE_SIZE + slot * row_size
+        behind = (min(outlook.deadwood - least, 20) * 0.2, min(outlook.expected - least_expected, 15.0) * 0.35)
+        put(inputs, i, start, behind + hand_features(sight, outlook, knock_limit) + _shed_features(sight, card))
+        if believing:
+            put(inputs, i, start + ROW_SIZE, _belief_features(probabilities, i, outlook.outs, card))
+        actions[i, slot], actions[i, CANDIDATES + slot] = DISCARD + card, KNOCK + card
+        inputs[i, mask + slot] = sight.can_discard >> card & 1
+        inputs[i, mask + CANDIDATES + slot] = sight.can_knock >> card & 1
+    for j, action in enumerate(PLAIN_ACTIONS):
+        actions[i, 2 * CANDIDATES + j] = action
+        inputs[i, mask + 2 * CANDIDATES + j] = sight.can_plain >> action & 1
 
 
 @kernel
@@ -202,8 +211,8 @@ def _belief_features(probabilities: Floats, row: int, outs: Cards, card: int) ->
         free_value += (1 - probabilities[row, lowest(outs)]) * VALUES[lowest(outs)]
         outs &= outs - 1
     return (
-        np.sqrt(a * b + b * c + a * c) * 3.0,
-        np.sqrt(far_below * below + below * above + above * far_above) * 3.0,
+        math.sqrt(a * b + b * c + a * c) * 3.0,
+        math.sqrt(far_below * below + below * above + above * far_above) * 3.0,
         1.0 * (a + b + c + below + above),
         free * 0.35,
         free_value * 0.05,

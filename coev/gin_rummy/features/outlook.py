@@ -19,6 +19,7 @@ OUTLOOK = np.dtype(
         ("helping", np.float64),
         ("knocking", np.float64),
         ("ginning", np.float64),
+        ("priority", np.float64),  # For a caller that sorts several.
     ]
 )
 _WORTH_AT_MOST = np.array([sum(ACES << rank for rank in range(value if value < 10 else 13)) for value in range(11)])

@@ -8,7 +8,7 @@ from coev.gin_rummy.engine.melds import in_melds, meld_makers
 from coev.gin_rummy.engine.view import unseen
 from coev.gin_rummy.features.candidates import HAND_SIZE, hand_features
 from coev.gin_rummy.features.outlook import OUTLOOK, look_ahead
-from coev.support.arrays import Floats, Ints, Records
+from coev.support.arrays import Floats, Ints, Record, Records
 from coev.support.compiled import kernel, put
 from coev.support.threads import in_parallel, shares
 
@@ -28,18 +28,22 @@ def rival_features(batch: GinBatch, rows: Ints, seats: Ints) -> Floats:
 
 @kernel
 def _describe_rivals(own: Records, rivals: Records, rules: Records, outlooks: Records, found: Floats) -> None:
-    knock_limit, outlook = rules[0].knock_limit, outlooks[0]
     for i, sight in enumerate(own):
-        held = rivals[i].hand
-        stock, melded = unseen(sight) & ~held, in_melds(held)
-        look_ahead(held, stock, knock_limit, outlook)
-        outs, wanted = meld_makers(sight.hand), meld_makers(held) & sight.hand & ~in_melds(sight.hand)
-        between = (
-            count(outs & stock) * 0.25,
-            total_value(outs & stock) * 0.04,
-            count(outs & held & ~melded) * 0.5,
-            count(outs & melded) * 0.5,
-            count(wanted) * 0.5,
-            total_value(wanted) * 0.1,
-        )
-        put(found, i, 0, hand_features(rivals[i], outlook, knock_limit) + between)
+        describe_rival(i, sight, rivals[i], rules[0], outlooks[0], found)
+
+
+@kernel
+def describe_rival(i: int, sight: Record, rival: Record, rules: Record, outlook: Record, found: Floats) -> None:
+    held = rival.hand
+    stock, melded = unseen(sight) & ~held, in_melds(held)
+    look_ahead(held, stock, rules.knock_limit, outlook)
+    outs, wanted = meld_makers(sight.hand), meld_makers(held) & sight.hand & ~in_melds(sight.hand)
+    between = (
+        count(outs & stock) * 0.25,
+        total_value(outs & stock) * 0.04,
+        count(outs & held & ~melded) * 0.5,
+        count(outs & melded) * 0.5,
+        count(wanted) * 0.5,
+        total_value(wanted) * 0.1,
+    )
+    put(found, i, 0, hand_features(rival, outlook, rules.knock_limit) + between)

@@ -10,10 +10,12 @@ from torch import Tensor
 
 from coev.games.encoders import Encoder
 from coev.networks.base import Network
+from coev.support.processes import Processes
 from coev.training.episodes import Episodes
 from coev.training.extra_loss import ExtraLoss
 from coev.training.mmd.rollouts import Collector, Rollout
 from coev.training.settings import LearnerSettings, MmdOptions
+from coev.training.shared_steps import SharedSteps
 
 _LAST_ENTROPY = 0.4  # The entropy bonus falls to this share of `ent_coef`.
 _ROWS_FOR_KL = 128
@@ -31,6 +33,7 @@ class MmdLearner:
         encoder: Encoder,
         average: Network,
         progress: Callable[[], float],
+        processes: Processes,
     ) -> None:
         self._settings, self._options = settings, MmdOptions.parse(settings.algo_options)
         self._progress = progress
@@ -42,6 +45,7 @@ class MmdLearner:
         )
         self._weights = list(self._network.parameters())
         self.optimizer = torch.optim.AdamW(self._weights, eps=1e-5, weight_decay=settings.weight_decay, fused=True)
+        self._shared = SharedSteps(self.optimizer, self._network, processes)
         self.algorithm = self  # What a run saves beside the optimiser.
 
     def state_dict(self) -> dict[str, Any]:
@@ -58,14 +62,15 @@ class MmdLearner:
         budget: int,
         carry_on: Callable[[], bool],
         before_update: Callable[[], None],
-        on_update: Callable[[dict[str, float]], None],
+        on_update: Callable[[dict[str, float], int], None],
     ) -> None:
         """Go from `steps` to `budget`, unless `carry_on`, asked at every step, says no. That drops the rollout."""
         if not self._updates:  # Imitation may have trained it since it was copied.
             _follow(self._network, self._average, 1)
             _follow(self._magnet, self._average, 1)
         self._collector.start()
-        for _ in range(steps, budget, self._settings.n_envs * self._settings.n_steps):
+        decisions = self._settings.n_envs * self._settings.n_steps
+        for _ in range(steps, budget, decisions):
             if (rollout := self._collector.collect(self._options.exploration, carry_on)) is None:
                 return
             before_update()
@@ -73,12 +78,11 @@ class MmdLearner:
             self._updates += 1
             _follow(self._magnet, self._network, self._options.magnet_rate)
             _follow(self._average, self._network, 1 / (1 + self._options.averaging * (self._updates - 1)))
-            on_update(metrics)
+            on_update(metrics, decisions)
 
     def _update(self, rollout: Rollout) -> dict[str, float]:
         settings, network = self._settings, self._network
-        rate = settings.learning_rate * (1 - self._progress() if settings.lr_schedule == "linear" else 1)
-        self.optimizer.param_groups[0]["lr"] = rate
+        rate = self.optimizer.param_groups[0]["lr"] = settings.rate_at(self._progress())
         targets, metrics = self._mirror_step(rollout)
         # The mean of n outcomes is worth the root of n. A weight of n would leave rare moves unlearned.
         weights = rollout.counts / rollout.visits.sqrt()
@@ -102,6 +106,7 @@ class MmdLearner:
                 torch.nn.utils.clip_grad_norm_(self._weights, settings.max_grad_norm, foreach=True)
                 self.optimizer.step()
                 losses.append((policy_loss.item(), value_loss.item()))
+        self._shared.end_update()
         network.eval()
         metrics |= dict(zip(("policy_loss", "value_loss"), np.mean(losses, axis=0).tolist(), strict=True))
         metrics |= {"approx_kl": self._approx_kl(rollout), "learning_rate": rate}

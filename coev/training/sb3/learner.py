@@ -14,12 +14,14 @@ from stable_baselines3.common.utils import explained_variance
 from stable_baselines3.common.vec_env import VecEnv
 
 from coev.networks.base import Network
+from coev.support.processes import Processes
 from coev.training.extra_loss import ExtraLoss
 from coev.training.sb3.algorithms import arguments_of
 from coev.training.sb3.buffer import LeanBuffer
 from coev.training.sb3.policies import MaskedLstmPolicy, MaskedPolicy
 from coev.training.sb3.trpo import extended
 from coev.training.settings import LearnerSettings
+from coev.training.shared_steps import SharedSteps
 
 _PASSED_ON = {
     "n_steps",
@@ -55,12 +57,13 @@ class Learner:
         env: VecEnv,
         network: Network,
         progress: Callable[[], float],
+        processes: Processes,
     ) -> None:
         """`progress` gives the share of the budget that is spent."""
         self._network = network
         self._extra_loss = ExtraLoss(extra_loss, network, progress) if extra_loss else None
         self._recorded = _Recorded()
-        self._rate = lambda *_: settings.learning_rate * (1 - progress() if settings.lr_schedule == "linear" else 1)
+        self._rate = lambda *_: settings.rate_at(progress())
         arguments: dict[str, Any] = {
             "policy_kwargs": {
                 "network": network,
@@ -76,7 +79,7 @@ class Learner:
         accepted = arguments_of(algorithm)
         if issubclass(algorithm, TRPO):
             arguments |= {"n_critic_updates": settings.n_epochs, "normalize_advantage": False}
-            algorithm = extended(algorithm, self._extra_loss)
+            algorithm = extended(algorithm, self._extra_loss, processes)
         arguments = {name: value for name, value in arguments.items() if name in accepted and value is not None}
         arguments |= settings.algo_options
         with warnings.catch_warnings():
@@ -84,6 +87,7 @@ class Learner:
             policy: Any = MaskedLstmPolicy if network.recurrent else MaskedPolicy
             self.algorithm = algorithm(policy, env, **arguments)
         self.algorithm.set_logger(Logger(None, [self._recorded]))
+        self._shared = SharedSteps(self.optimizer, network, processes)
         if isinstance(self.algorithm, TRPO):
             self.algorithm.ent_coef = settings.ent_coef
             # Dropout would make the policy differ from itself, and TRPO measures how far a step has moved it.
@@ -101,7 +105,7 @@ class Learner:
         budget: int,
         carry_on: Callable[[], bool],
         before_update: Callable[[], None],
-        on_update: Callable[[dict[str, float]], None],
+        on_update: Callable[[dict[str, float], int], None],
     ) -> None:
         """Go from `steps` to `budget`, unless `carry_on`, asked at every step, says no. That drops the rollout."""
         algorithm, train = self.algorithm, self.algorithm.train
@@ -109,8 +113,9 @@ class Learner:
         def train_and_report() -> None:
             before_update()
             train()
+            self._shared.end_update()
             self._network.eval()
-            on_update(self._metrics())
+            on_update(self._metrics(), algorithm.n_envs * algorithm.n_steps)
 
         algorithm.train = train_and_report  # type: ignore[method-assign]
         algorithm.num_timesteps = steps

@@ -8,25 +8,32 @@ from torch import Tensor, nn
 
 from coev.networks.base import Network
 from coev.support.errors import CoevError
+from coev.support.processes import Processes
 from coev.training.extra_loss import ExtraLoss
 from coev.training.sb3.policies import MaskedPolicy
 
 _NUDGE = 3e-3  # The length of a finite difference: well above float32's rounding, and still close to linear.
 
 
-def extended(algorithm: type[TRPO], extra_loss: ExtraLoss | None) -> type[TRPO]:
+def extended(algorithm: type[TRPO], extra_loss: ExtraLoss | None, processes: Processes) -> type[TRPO]:
     """A class that has its own way to the Fisher matrix keeps it."""
     stock = all(
         getattr(algorithm, name) is getattr(TRPO, name) for name in ("_compute_actor_grad", "hessian_vector_product")
     )
-    bases: Any = (_Bonuses, *[algorithm] * (algorithm is not TRPO), *[FiniteFisher] * stock)
-    return type(algorithm.__name__, bases, {"extra_loss": extra_loss})
+    bases: Any = (
+        _Bonuses,
+        *[_Shared] * (processes.count > 1),
+        *[algorithm] * (algorithm is not TRPO),
+        *[FiniteFisher] * stock,
+    )
+    return type(algorithm.__name__, bases, {"extra_loss": extra_loss, "processes": processes})
 
 
 class _Bonuses(TRPO):
     """An entropy bonus and a user's loss, both by way of the advantages."""
 
     extra_loss: ExtraLoss | None
+    processes: Processes
 
     def train(self) -> None:
         buffer = self.rollout_buffer
@@ -40,8 +47,25 @@ class _Bonuses(TRPO):
         # Adding -log p to the advantages adds the gradient of the entropy to that of the objective.
         buffer.advantages = centred - self.ent_coef * (buffer.log_probs - buffer.log_probs.mean())
         # A rollout of forced moves gives no direction to step in, and TRPO would divide by its length.
-        if buffer.log_probs.any() and buffer.advantages.any():
+        if any(self.processes.gather(bool(buffer.log_probs.any() and buffer.advantages.any()))):
             super().train()
+
+
+class _Shared(TRPO):
+    """All processes find the direction of one large batch. Each searches along it, and their weights are averaged."""
+
+    processes: Processes
+
+    def train(self) -> None:
+        torch.manual_seed(self.processes.from_leader(torch.initial_seed() + 1))  # The solver starts at a random point.
+        super().train()
+
+    def _compute_actor_grad(self, kl_div: Tensor, policy_objective: Tensor) -> tuple[Any, ...]:
+        weights, gradient, *rest = super()._compute_actor_grad(kl_div, policy_objective)
+        return weights, self.processes.average(gradient.detach()), *rest
+
+    def hessian_vector_product(self, *arguments: Any, **options: Any) -> Tensor:
+        return self.processes.average(super().hessian_vector_product(*arguments, **options).detach())
 
 
 class FiniteFisher(TRPO):
