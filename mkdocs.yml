@@ -39,6 +39,8 @@ nav:
   - tutorial.md
   - How-to guides:
       - training.md
+      - processes.md
+      - gpu.md
       - curriculum.md
       - networks.md
       - agents.md
