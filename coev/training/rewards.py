@@ -92,8 +92,9 @@ class Payer:
         reward = self._reward
         rewards = from_game = reward.scale * gained
         endings = [(reward.win, outcomes == WIN), (reward.loss, outcomes == LOSS), (reward.draw, outcomes == DRAW)]
+        found = statistics() if self._win_payoffs else {}
         for kind, payoff in self._win_payoffs.items():
-            endings.append((payoff, (statistics()[f"{kind}_rate"] > 0) & (outcomes == WIN)))
+            endings.append((payoff, (found[f"{kind}_rate"] > 0) & (outcomes == WIN)))
         for payoff, happened in endings:
             rewards = self._where(ended & happened, from_game if payoff == "game" else payoff, rewards)
         rewards = rewards - reward.step_penalty
