@@ -11,11 +11,11 @@ from torch import Tensor
 from coev.games.encoders import Encoder
 from coev.networks.base import Network
 from coev.support.processes import Processes
+from coev.training.descent import Descent
 from coev.training.episodes import Episodes
 from coev.training.extra_loss import ExtraLoss
 from coev.training.mmd.rollouts import Collector, Rollout
 from coev.training.settings import LearnerSettings, MmdOptions
-from coev.training.shared_steps import SharedSteps
 
 _LAST_ENTROPY = 0.4  # The entropy bonus falls to this share of `ent_coef`.
 _ROWS_FOR_KL = 128
@@ -43,9 +43,8 @@ class MmdLearner:
         self._collector = Collector(
             episodes, encoder, self._network, settings.n_steps, settings.gamma, settings.gae_lambda
         )
-        self._weights = list(self._network.parameters())
-        self.optimizer = torch.optim.AdamW(self._weights, eps=1e-5, weight_decay=settings.weight_decay, fused=True)
-        self._shared = SharedSteps(self.optimizer, self._network, processes)
+        self._descent = Descent(self._network, settings, processes)
+        self.optimizer = self._descent.optimizer
         self.algorithm = self  # What a run saves beside the optimiser.
 
     def state_dict(self) -> dict[str, Any]:
@@ -82,7 +81,6 @@ class MmdLearner:
 
     def _update(self, rollout: Rollout) -> dict[str, float]:
         settings, network = self._settings, self._network
-        rate = self.optimizer.param_groups[0]["lr"] = settings.rate_at(self._progress())
         targets, metrics = self._mirror_step(rollout)
         # The mean of n outcomes is worth the root of n. A weight of n would leave rare moves unlearned.
         weights = rollout.counts / rollout.visits.sqrt()
@@ -90,7 +88,7 @@ class MmdLearner:
         critic_weights = rollout.critic_counts / rollout.critic_visits.sqrt()
         critic_weights /= critic_weights.mean()
         losses, parts = [], max(1, round(len(weights) / settings.batch_size))
-        network.train()
+        rate = self._descent.begin_update(self._progress())
         for _ in range(settings.n_epochs):
             for rows in torch.randperm(len(weights), device=weights.device).tensor_split(parts):
                 inputs, choices = rollout.inputs.index_select(0, rows), rollout.choices[rows]
@@ -101,13 +99,9 @@ class MmdLearner:
                 loss = policy_loss + settings.vf_coef * value_loss / rollout.spread**2
                 if self._extra_loss:
                     loss = loss + self._extra_loss(log_probs, inputs, choices, rollout.advantages[rows])
-                self.optimizer.zero_grad()
-                loss.backward()
-                torch.nn.utils.clip_grad_norm_(self._weights, settings.max_grad_norm, foreach=True)
-                self.optimizer.step()
+                self._descent.step(loss)
                 losses.append((policy_loss.item(), value_loss.item()))
-        self._shared.end_update()
-        network.eval()
+        self._descent.end_update()
         metrics |= dict(zip(("policy_loss", "value_loss"), np.mean(losses, axis=0).tolist(), strict=True))
         metrics |= {"approx_kl": self._approx_kl(rollout), "learning_rate": rate}
         return metrics | ({"extra_loss": self._extra_loss.mean()} if self._extra_loss else {})

@@ -9,11 +9,11 @@ from torch import Tensor
 from coev.networks.base import Network
 from coev.networks.compiled.categorical import log_prob_and_entropy
 from coev.support.processes import Processes
+from coev.training.descent import Descent
 from coev.training.extra_loss import ExtraLoss
 from coev.training.ppo.rollouts import Collector, Rollout
 from coev.training.ppo.turns import Turns
 from coev.training.settings import LearnerSettings
-from coev.training.shared_steps import SharedSteps
 
 _METRICS = "approx_kl", "clip_fraction", "entropy", "policy_loss", "value_loss", "loss"
 
@@ -33,9 +33,8 @@ class PpoLearner:
         self._settings, self._network, self._progress = settings, network, progress
         self._extra_loss = ExtraLoss(extra_loss, network, progress) if extra_loss else None
         self._collector = Collector(turns, network, settings.n_steps, settings.gamma, settings.gae_lambda)
-        self._weights = list(network.parameters())
-        self.optimizer = torch.optim.AdamW(self._weights, eps=1e-5, weight_decay=settings.weight_decay, fused=True)
-        self._shared = SharedSteps(self.optimizer, network, processes)
+        self._descent = Descent(network, settings, processes)
+        self.optimizer = self._descent.optimizer
 
     def learn(
         self,
@@ -54,22 +53,17 @@ class PpoLearner:
 
     def _update(self, rollout: Rollout) -> dict[str, float]:
         settings, rows = self._settings, rollout.rows
-        rate = self.optimizer.param_groups[0]["lr"] = settings.rate_at(self._progress())
         parts = max(1, round(len(rows) / settings.batch_size))
         shuffles = (rows[torch.randperm(len(rows), device=rows.device)] for _ in range(settings.n_epochs))
         measured = []
-        self._network.train()
+        rate = self._descent.begin_update(self._progress())
         for part in (part for shuffled in shuffles for part in shuffled.tensor_split(parts) if len(part) > 1):
             loss, metrics = self._loss(rollout, part)
             measured.append(metrics)
             if settings.target_kl and metrics[0] > 1.5 * settings.target_kl:
                 break
-            self.optimizer.zero_grad()
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(self._weights, settings.max_grad_norm, foreach=True)
-            self.optimizer.step()
-        self._shared.end_update()
-        self._network.eval()
+            self._descent.step(loss)
+        self._descent.end_update()
         if not measured:  # Only with very few games can a rollout hold nothing to learn from.
             return {"learning_rate": rate}
         advantages = rollout.advantages[rows]
