@@ -26,6 +26,7 @@ CONTENDERS = {
     "grading ace, 2 threads": lambda: arena_moves_per_second("ace", "gin", 16_384, threads=2),
     "MaskablePPO on RLCard": lambda: maskable_ppo_steps_per_second(2048),
     "coev train": lambda: steps_per_second(160_000),
+    "coev train, every seat": lambda: steps_per_second(160_000, every_seat=True),
     "coev train, 2 threads": lambda: steps_per_second(160_000, threads=2),
     "planes MLP": lambda: steps_per_second(65_536, **PLANES_MLP),
     "planes MLP, 2 threads": lambda: steps_per_second(65_536, threads=2, **PLANES_MLP),
@@ -37,6 +38,7 @@ RATIOS = [
     ("arena, gin-standard", "arena, gin"),
     ("coev train", "MaskablePPO on RLCard"),
     ("coev train", "RLCard, random moves"),
+    ("coev train, every seat", "RLCard, random moves"),
     ("planes MLP", "planes MLP's products"),
     *((f"{name}, 2 threads", name) for name in ("arena, gin", "grading ace", "coev train", "planes MLP")),
 ]
@@ -55,10 +57,12 @@ def main(rounds: int = 3, out: Path | None = None) -> None:
         print(f"{name:<48}{ratio:>12,.2f} times")
     races = [race_to_beat_gold(seed) for seed in range(rounds)]
     for race in races:
-        print("Seed {seed}: {win_rate:.1%} of {games:,} hands against gold after {seconds:.1f} s".format(**race))
-    lengths = [speed_and_memory(steps) for steps in (500_000, 5_000_000)]
+        print("Seed {seed}: {win_rate:.1%} of {games:,} hands against gold in {core_seconds:.1f} core-s".format(**race))
+    lengths = [speed_and_memory(steps, processes) for processes in (1, 2) for steps in (500_000, 5_000_000)]
     for run in lengths:
-        print("{steps:>9,} steps: {per_second:,.0f} a second, {peak_mb:.0f} MB at the peak".format(**run))
+        print(
+            "{steps:>9,} steps in {processes}: {per_second:,.0f} a second, {peak_mb:.0f} MB at the peak".format(**run)
+        )
     if out:
         found = {"per_second": rates, "ratios": ratios, "rounds": measured, "races": races, "lengths": lengths}
         save_measurement(out, found)

@@ -8,19 +8,19 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from bench_training import short_run
+from bench_training import short_run, steps_per_second
 
 from coev import CoevConfig, train
 from coev.bench import run_script, save_measurement
 
 DEFAULT, SLOW_GAME = CoevConfig(), "classic/connect_four_v3"
 HALF = {"n_envs": DEFAULT.n_envs // 2, "batch_size": DEFAULT.batch_size // 2}
+DOUBLE = {"n_envs": DEFAULT.n_envs * 2, "batch_size": DEFAULT.batch_size * 2}
 CORES = 16, 64, 96
 
 
 def rate(steps: int, changes: dict[str, Any]) -> float:
-    result = short_run(steps, **changes)
-    return result.steps / result.train_seconds
+    return steps_per_second(steps, **changes)
 
 
 def speeds(steps: int, pair: ProcessPoolExecutor) -> dict[str, float]:
@@ -30,6 +30,8 @@ def speeds(steps: int, pair: ProcessPoolExecutor) -> dict[str, float]:
         "one process": rate(steps, {}),
         "two processes": rate(steps, {"processes": 2}),
         "two halves apart": sum(pair.map(rate, [steps // 2] * 2, [HALF] * 2)),
+        "two processes, twice the batch": rate(2 * steps, DOUBLE | {"processes": 2}),
+        "two wholes apart": sum(pair.map(rate, [steps] * 2, [{}] * 2)),
         "Connect Four, one process": rate(steps // 30, slow),
         "Connect Four, two processes": rate(steps // 30, slow | {"processes": 2}),
     }
@@ -66,8 +68,10 @@ def main(rounds: int = 3, steps: int = 500_000, large: bool = True, out: Path | 
     projected = {f"{cores} cores, projected": projected_rate(cores, rates) for cores in CORES}
     print(*(f"{name:<32}{value:>12,.0f} steps a second" for name, value in (rates | projected).items()), sep="\n")
     runs = [whole_run(processes, seed) for seed in range(rounds) for processes in (1, 2)]
-    for times in (cores // 2 for cores in CORES if large):
-        runs += [whole_run(2, 0, times, round(DEFAULT.total_steps * growth)) for growth in (1, math.sqrt(times))]
+    sizes = [(cores // 2, growth) for cores in CORES if large for growth in (1, math.sqrt(cores // 2))]
+    with ProcessPoolExecutor(2, get_context("spawn")) as pair:  # These are judged by their grades, and not timed.
+        jobs = [pair.submit(whole_run, 1, 0, times, round(DEFAULT.total_steps * growth)) for times, growth in sizes]
+    runs += [job.result() for job in jobs]
     if out:
         save_measurement(out, {"per_second": rates, "projected": projected, "rounds": measured, "runs": runs})
 

@@ -1,5 +1,6 @@
 """The measurements of training that bench.py reports."""
 
+import os
 import re
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -13,7 +14,8 @@ import torch
 
 from coev import CoevConfig, TrainResult, train
 
-SELF_PLAY = Path(__file__).parents[1] / "curriculum" / "self_play.toml"
+ROOT = Path(__file__).parents[1]
+SELF_PLAY, QUICK = ROOT / "curriculum/self_play.toml", ROOT / "agents/quick.toml"
 # The published network, in the large batches that suit one core.
 PLANES_MLP = {"network": {"kind": "mlp"}, "n_envs": 1024, "n_steps": 32, "batch_size": 2048, "n_epochs": 2}
 
@@ -58,21 +60,26 @@ def planes_mlp_limit() -> float:
 
 
 def race_to_beat_gold(seed: int) -> dict[str, Any]:
-    """A short default run from scratch on two threads, and its final grade."""
-    result = short_run(400_000, n_envs=512, curriculum={}, eval_games=20_000, threads=2, seed=seed)
-    grade = result.eval["gold"]
-    return {"seed": seed, "seconds": result.train_seconds, **grade.model_dump(include={"games", "win_rate", "ci95"})}
+    with TemporaryDirectory() as folder:
+        result = train(CoevConfig.from_recipe(QUICK, seed=seed, device="cpu", out_dir=folder), progress=False)
+    grade = result.eval["gold"].model_dump(include={"games", "win_rate", "ci95"})
+    return {"seed": seed, "seconds": result.train_seconds, "core_seconds": result.core_seconds, **grade}
 
 
-def speed_and_memory(steps: int) -> dict[str, float]:
-    """Of a default run in a process of its own, after one rollout that loads the kernels."""
+def speed_and_memory(steps: int, processes: int) -> dict[str, float]:
+    """Of a default run in processes of its own, after one rollout that loads the kernels."""
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
-        return process.submit(_speed_and_memory, steps).result()
+        return process.submit(_speed_and_memory, steps, processes).result()
 
 
-def _speed_and_memory(steps: int) -> dict[str, float]:
+def _speed_and_memory(steps: int, processes: int) -> dict[str, float]:
     short_run(1)
-    speed = steps_per_second(steps, curriculum={})
-    # Not `getrusage`, whose peak starts at that of the parent process.
-    peak = re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())[1]
-    return {"steps": steps, "per_second": speed, "peak_mb": int(peak) / 1024}
+    peaks = []
+
+    def note_peak(_: Any) -> None:
+        """Of the largest process. Not by `getrusage`, whose peak starts at that of the parent."""
+        for pid in [os.getpid(), *Path("/proc/thread-self/children").read_text().split()]:
+            peaks.append(int(re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())[1]))
+
+    speed = steps_per_second(steps, curriculum={}, processes=processes, callbacks=[note_peak])
+    return {"steps": steps, "processes": processes, "per_second": speed, "peak_mb": max(peaks) / 1024}

@@ -44,6 +44,13 @@ def test_killing_the_whole_sweep_loses_no_finished_run(coev, start_coev, tmp_pat
     assert "2 finished runs" in (out / "report.html").read_text()
 
 
+def test_a_cell_may_ask_for_processes(coev, tmp_path):
+    grid, out = write_grid(tmp_path, cells="[cells.pair]\nprocesses = 2"), tmp_path / "out"
+    assert coev("sweep", "run", grid, "--out", out).returncode == 0
+    result = read(out / "pair_s0/result.json")
+    assert (result["processes"], result["threads"]) == (2, 1)
+
+
 def test_interrupt_saves_the_runs_in_progress_and_starts_no_more(coev, start_coev, tmp_path):
     out = tmp_path / "out"
     grid = write_grid(tmp_path, "seeds = [0, 1]", "[cells.a]\ntotal_steps = 1e9")
