@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from coev.bench import run_script, save_measurement
 
-TRAIN = ["train", "--steps=1", "--set=eval_games=200", "--set=selection_games=200"]
+TRAIN = ["train", "--steps=16384", "--set=eval_games=200", "--set=selection_games=200"]
 COMMANDS = {
     "coev eval gold random": ["eval", "gold", "random", "--games=200"],
     "coev train": TRAIN,

@@ -13,7 +13,7 @@ def serve(host: str, port: int, guests: Sequence[str]) -> None:
     require("fastapi", "the web game")
     uvicorn = require("uvicorn", "the web game")
     with listen(host, port) as listener:
-        _say("Loading the agents. The first start compiles them, which takes a minute or two.")
+        _say("Loading the agents. The first start compiles them, which takes about half a minute.")
         # These take seconds to import, and a port in use should be refused at once.
         from coev.web.ladder import load_ladders
         from coev.web.room import Room

@@ -37,7 +37,7 @@ def scorer_logits(scores: Tensor, tilts: Tensor, extra_deadwood: Tensor, mask: T
 class _ScorerLogits(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, scores: Tensor, tilts: Tensor, extra_deadwood: Tensor, mask: Tensor) -> Tensor:
-        ctx.arrays = [tensor.numpy(force=True) for tensor in (scores, tilts, mask)]
+        ctx.arrays = [tensor.numpy(force=True) for tensor in (scores, tilts.contiguous(), mask)]
         return torch.from_numpy(_logits(extra_deadwood.numpy(), *ctx.arrays))
 
     @staticmethod

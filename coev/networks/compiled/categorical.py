@@ -16,7 +16,8 @@ _NEGLIGIBLE = -30.0  # A choice whose logit is this far below the best is taken 
 def sample(logits: Tensor, compiled: bool) -> tuple[Tensor, Tensor]:
     """A choice for each row, from torch's global generator, and its log-probability."""
     if compiled and kernels_can_read(logits) and not logits.requires_grad:
-        choices, log_probs = _draw(logits.contiguous().numpy(), torch.rand(len(logits)).numpy())
+        scores = logits.contiguous().numpy()
+        choices, log_probs = _draw(scores, *_softmax(scores)[:2], torch.rand(len(logits)).numpy())
         return torch.from_numpy(choices), torch.from_numpy(log_probs)
     drawn = torch.multinomial(logits.softmax(dim=1), 1)
     return drawn[:, 0], logits.log_softmax(dim=1).gather(1, drawn)[:, 0]
@@ -70,8 +71,7 @@ def _softmax(logits: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 @kernel
-def _draw(logits: Floats, uniforms: Floats) -> tuple[Ints, Floats]:
-    probabilities, log_totals, _ = _softmax(logits)
+def _draw(logits: Floats, probabilities: Floats, log_totals: Floats, uniforms: Floats) -> tuple[Ints, Floats]:
     choices, log_probs = np.zeros(len(logits), np.int64), np.empty(len(logits), np.float32)
     for i in range(len(logits)):
         left = uniforms[i]

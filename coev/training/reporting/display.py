@@ -24,7 +24,7 @@ def progress_bar(benchmark: str, score: str, resuming: bool) -> Iterator[Callabl
         refresh_per_second=2,
         disable=not console.is_terminal,
     )
-    task = bar.add_task("starting (a first run compiles for about a minute)", speed="", total=None)
+    task = bar.add_task("starting (a first run compiles for under a minute)", speed="", total=None)
     printed = None
     if resuming:
         console.print("Resuming a saved run.")
