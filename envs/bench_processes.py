@@ -28,6 +28,7 @@ def speeds(steps: int, pair: ProcessPoolExecutor) -> dict[str, float]:
     slow = {"game": SLOW_GAME, "n_envs": 64}
     return {
         "one process": rate(steps, {}),
+        "two threads": rate(steps, {"threads": 2}),
         "two processes": rate(steps, {"processes": 2}),
         "two halves apart": sum(pair.map(rate, [steps // 2] * 2, [HALF] * 2)),
         "two processes, twice the batch": rate(2 * steps, DOUBLE | {"processes": 2}),
