@@ -25,7 +25,7 @@ def rate(steps: int, changes: dict[str, Any]) -> float:
 
 def speeds(steps: int, pair: ProcessPoolExecutor) -> dict[str, float]:
     """Runs apart do a process's work and share nothing, so they show what the two cores can give."""
-    slow = {"game": SLOW_GAME, "n_envs": 64}
+    slow = {"game": SLOW_GAME, "n_envs": 64, "batch_size": 256}
     return {
         "one process": rate(steps, {}),
         "two threads": rate(steps, {"threads": 2}),
@@ -35,6 +35,7 @@ def speeds(steps: int, pair: ProcessPoolExecutor) -> dict[str, float]:
         "two wholes apart": sum(pair.map(rate, [steps] * 2, [{}] * 2)),
         "Connect Four, one process": rate(steps // 30, slow),
         "Connect Four, two processes": rate(steps // 30, slow | {"processes": 2}),
+        "Connect Four, twice the batch": rate(steps // 15, slow | {"processes": 2, "n_envs": 128, "batch_size": 512}),
     }
 
 
@@ -68,7 +69,7 @@ def main(rounds: int = 3, steps: int = 500_000, large: bool = True, out: Path | 
     rates = {name: median(row[name] for row in measured) for name in measured[0]}
     projected = {f"{cores} cores, projected": projected_rate(cores, rates) for cores in CORES}
     print(*(f"{name:<32}{value:>12,.0f} steps a second" for name, value in (rates | projected).items()), sep="\n")
-    runs = [whole_run(processes, seed) for seed in range(rounds) for processes in (1, 2)]
+    runs = [whole_run(count, seed, times) for seed in range(rounds) for count, times in ((1, 1), (2, 1), (2, 2))]
     sizes = [(cores // 2, growth) for cores in CORES if large for growth in (1, math.sqrt(cores // 2))]
     with ProcessPoolExecutor(2, get_context("spawn")) as pair:  # These are judged by their grades, and not timed.
         jobs = [pair.submit(whole_run, 1, 0, times, round(DEFAULT.total_steps * growth)) for times, growth in sizes]
