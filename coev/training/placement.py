@@ -38,7 +38,8 @@ def device_of(config: CoevConfig, rank: int, on_machine: int) -> torch.device:
     if on_machine == 1 or config.device == "cpu":
         return choose_device(config.device)
     if config.device != "cuda" or on_machine > torch.cuda.device_count():
-        raise CoevError(f'device: {on_machine} processes need "cpu", or "cuda" with a GPU for each')
+        found = f"torch finds {torch.cuda.device_count() or 'none'}"
+        raise CoevError(f'device: {on_machine} processes need "cpu", or "cuda" with a GPU for each, and {found}')
     return torch.device("cuda", rank)
 
 

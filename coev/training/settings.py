@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, JsonValue
+from pydantic import BeforeValidator, Field, JsonValue
 
 from coev.arena.contest import GameCount, ThreadCount
 from coev.support.extensions import AS_TEXT, own_or
@@ -102,12 +102,18 @@ class GradingSettings(Settings):
     """Grade moves drawn from the policy, and not the best move."""
 
 
+def _not_auto(count: Any) -> Any:
+    if str(count).strip().lower() == "auto":
+        raise ValueError("give a number here, or use the flag `coev train --processes auto`")
+    return count
+
+
 class MachineSettings(Settings):
     """These say where and how fast a run goes, so they may change when it resumes."""
 
     out_dir: Path | None = None
     """By default a folder under runs/ that is named after this config."""
-    processes: Annotated[ThreadCount, Field(exclude_if=lambda count: count == 1)] = 1
+    processes: Annotated[ThreadCount, BeforeValidator(_not_auto), Field(exclude_if=lambda count: count == 1)] = 1
     """How many share the games, the minibatches and the grading."""
     threads: ThreadCount | None = None
     """In each process. By default its share of the cores, up to 4."""

@@ -129,7 +129,11 @@ def _lead(
             if tracker:
                 logs.append(lambda metrics: tracker.add_update(metrics, run.curve.points))
             _learn(run, folder, config.checkpoint_seconds, logs, listeners, stop)
-        _finish(run, folder, identity, config=config.model_dump(mode="json"), **origin)
+        try:
+            _finish(run, folder, identity, config=config.model_dump(mode="json"), **origin)
+        except KeyboardInterrupt:
+            _say(f"stopped in the final grade, with the training saved in {folder.path}; run it again to finish")
+            raise
         say_notes()
         if tracker:
             tracker.add_result(folder.read_result())

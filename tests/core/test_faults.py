@@ -11,12 +11,22 @@ from training_tools import quick
 from coev import CoevError
 from coev.support.errors import TrainingInterrupted
 from coev.training import signals
+from coev.training.curve import Curve
 
 
 @pytest.mark.parametrize("fields", [{}, {"game": "gin"}, {"algo": "trpo", "learning_rate": 1e30}])
 def test_a_run_that_diverges_says_so(tmp_path, fields):
     with pytest.raises(CoevError, match=r"training diverged after .* lower learning_rate"):
         quick(tmp_path, **{"learning_rate": 1e6} | fields)
+
+
+def test_ctrl_c_in_the_final_grade_says_that_the_training_is_kept(tmp_path, monkeypatch, capsys):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Curve, "final_grades", lambda _: signal.raise_signal(signal.SIGINT))
+        quick(tmp_path)
+    assert f"the training saved in {tmp_path}" in capsys.readouterr().err
+    result = quick(tmp_path)
+    assert result.resumed_at == [result.steps]
 
 
 def test_a_failed_write_names_its_file_and_keeps_the_last_save(tmp_path, monkeypatch):
