@@ -1,5 +1,6 @@
 """The `coev` command. Each subcommand imports the library only when it runs, so that help is instant."""
 
+import errno
 import sys
 import traceback
 from collections.abc import Sequence
@@ -58,6 +59,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _fail(error.format_message())
     except CoevError as error:
         _fail(str(error))
+    except OSError as error:
+        if error.errno != errno.ENAMETOOLONG:  # Any path that is merely looked at can raise this one.
+            raise
+        _fail(f"{error.filename}: the name is too long for a file")
     except SystemExit as error:  # Our own commands return their status, so this would pass for theirs.
         if error.code:
             raise

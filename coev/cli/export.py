@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from coev.cli.options import GAME_HELP
+from coev.support.files import expand_home
 
 
 def export_command(
@@ -21,7 +22,7 @@ def export_command(
     from coev.roster.export import export_agent
 
     with redirect_stdout(sys.stderr):  # A user's env may print.
-        inputs, outputs, metadata = export_agent(agent, game, out.expanduser(), overwrite)
+        inputs, outputs, metadata = export_agent(agent, game, expand_home(out), overwrite)
     print(f"Wrote {out}. All of these are float32:")
     for role, widths in (("input", inputs), ("output", outputs)):
         for name, width in widths.items():

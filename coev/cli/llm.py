@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from coev.cli.offline import Game
+from coev.support.files import expand_home
 from coev.support.optional import require
 
 llm_app = typer.Typer(help="Serve a language model to many jobs, and record what it plays.", rich_markup_mode=None)
@@ -82,7 +83,7 @@ def status_command(registry: Registry) -> None:
     _prepare_server("status", {})
     from coev.llm.server.master import master_statistics
 
-    print(json.dumps(master_statistics(registry.expanduser()), indent=1))
+    print(json.dumps(master_statistics(expand_home(registry)), indent=1))
 
 
 @llm_app.command("collect")
@@ -121,7 +122,7 @@ def export_command(
     from coev.roster.loading import load_agent
     from coev.support.optional import require
 
-    require("coev.llm.local.export", "coev llm export").export_merged(load_agent(llm, game), out.expanduser())
+    require("coev.llm.local.export", "coev llm export").export_merged(load_agent(llm, game), expand_home(out))
     print(f"To serve it: ollama create NAME -f {shlex.quote(str(out / 'Modelfile'))}")
 
 

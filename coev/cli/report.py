@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from coev.support.errors import CoevError
+from coev.support.files import expand_home
 
 
 def report_command(
@@ -26,7 +27,7 @@ def report_command(
         typer.echo(f"coev: {warning}", err=True)
     if target:
         try:
-            replaced = export(found, target.expanduser())
+            replaced = export(found, expand_home(target))
         except OSError as error:
             raise CoevError(f"{target}: cannot hold the results ({error.strerror})") from None
         for file in replaced:

@@ -12,7 +12,7 @@ from types import FrameType
 from coev.coevolution.recipe import Recipe, load_improver
 from coev.coevolution.sides import base_config
 from coev.support.errors import TrainingInterrupted
-from coev.support.files import make_folder, write_atomically
+from coev.support.files import expand_home, make_folder, write_atomically
 from coev.sweep import slurm
 from coev.training.signals import STOP_SIGNALS
 
@@ -24,7 +24,7 @@ def submit(recipe: Recipe, file: Path | None, flags: list[str], out: Path) -> st
     base_config(recipe)
     if "kind" in recipe.improver:
         load_improver(recipe.improver)
-    settings, folder = recipe.slurm, out.expanduser().resolve()
+    settings, folder = recipe.slurm, expand_home(out).resolve()
     slurm.max_array_size()  # With no cluster in reach, stop before anything is written.
     log = slurm.log_pattern(folder, "slurm-%j.log")
     make_folder(folder)

@@ -31,7 +31,7 @@ from coev.llm.saved import LLM_FILE, TEXT_FILES, options_of, read_saved
 from coev.offline.recording import record
 from coev.roster.loading import MODEL_FILE, load_agent
 from coev.support.errors import CoevError, blame
-from coev.support.files import make_folder, write_atomically, write_json
+from coev.support.files import expand_home, make_folder, write_atomically, write_json
 from coev.support.fingerprints import named_with_digest
 from coev.support.provenance import provenance
 from coev.support.references import resolved
@@ -64,7 +64,7 @@ def coevolve(
 class Rounds:
     def __init__(self, recipe: Recipe, folder: Path, progress: bool) -> None:
         """Loads all that the recipe names, so that a fault is an error before any game."""
-        self.folder = folder.expanduser().resolve()
+        self.folder = expand_home(folder).resolve()
         self._recipe, self._progress, self._reported_at, self._began = recipe, progress, 0.0, time.process_time()
         self._config = base_config(recipe)
         with blame("network"):

@@ -16,6 +16,7 @@ from coev.llm.saved import LLM_FILE
 from coev.networks.building import build_network
 from coev.roster.loading import load_agent
 from coev.support.errors import CoevError, blame
+from coev.support.files import expand_home
 from coev.support.references import resolved
 from coev.support.settings import lower_keys, split_unless_path
 from coev.training.config import CoevConfig
@@ -32,7 +33,7 @@ def first_llm(model: str, game: Game) -> tuple[Path | None, dict[str, Any]]:
         return None, lower_keys(options)
     if folder := getattr(resolved(game.experts.get(name.lower())), "folder", None):
         return folder, lower_keys(options)
-    if (folder := Path(name).expanduser()).joinpath(LLM_FILE).is_file():
+    if (folder := expand_home(name)).joinpath(LLM_FILE).is_file():
         return folder, lower_keys(options)
     return None, {"api": "local", "model": name} | lower_keys(options)
 

@@ -11,7 +11,7 @@ from platformdirs import user_cache_path
 from pydantic import Field
 
 from coev.support.errors import CoevError
-from coev.support.files import make_folder, read_json, write_atomically
+from coev.support.files import expand_home, make_folder, read_json, write_atomically
 from coev.support.settings import Count
 
 _FORMAT = "coev-llm-cache/1"
@@ -81,4 +81,4 @@ def open_cache(where: str | None, size: int, default: Path | None = None) -> Rep
     """`where` is a folder, or `off`."""
     if where and where.strip().lower() in ("off", "false", "none"):
         return None
-    return ReplyCache(Path(where).expanduser() if where else default or user_cache_path("coev") / "llm", size)
+    return ReplyCache(expand_home(where) if where else default or user_cache_path("coev") / "llm", size)

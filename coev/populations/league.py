@@ -27,7 +27,7 @@ from coev.populations.tournaments import load_entrants
 from coev.roster.loading import load_agent
 from coev.roster.mixtures import MIXTURE_FILE, write_mixture
 from coev.support.errors import CoevError, blame
-from coev.support.files import make_folder, write_atomically, write_json
+from coev.support.files import expand_home, make_folder, write_atomically, write_json
 from coev.support.stored import read_stored
 from coev.sweep.frozen import PlannedRun, Sweep
 from coev.sweep.grid import Cell, Grid
@@ -43,7 +43,7 @@ class League:
     def __init__(self, file: Path, folder: Path, changes: Mapping[str, Any]) -> None:
         """Loads all that the file names, so that a fault is an error before anything is written."""
         self.settings, self._learners = read_league(file, changes)
-        self.folder = folder.expanduser().resolve()
+        self.folder = expand_home(folder).resolve()
         self._file, config = file, self._learners[0].config
         with blame(file):
             self._game = with_teams(load_game(config.game), config.teams)

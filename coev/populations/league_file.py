@@ -11,7 +11,7 @@ from pydantic import Field
 from coev.arena.contest import GameCount
 from coev.populations.tournaments import MOST_AGENTS
 from coev.support.errors import CoevError, blame
-from coev.support.files import read_toml
+from coev.support.files import expand_home, read_toml
 from coev.support.settings import AnyCase, Count, Settings, Share, Whole, overlay
 from coev.sweep.slurm import SlurmSettings
 from coev.training.config import CoevConfig
@@ -78,7 +78,7 @@ def _learner(name: str, fields: dict[str, Any], folder: Path) -> Learner:
     if taken := [field for field in _SET_BY_THE_LEAGUE if field in fields]:
         raise CoevError(f"the league sets each run's {taken[0]}; its own `start` and `seed` go at the top of the file")
     if keys.recipe:
-        recipe = STORED_DEFAULTS | read_recipe(folder / Path(keys.recipe).expanduser())
+        recipe = STORED_DEFAULTS | read_recipe(folder / expand_home(keys.recipe))
         fields = overlay({field: value for field, value in recipe.items() if field not in _SET_BY_THE_LEAGUE}, fields)
     is_main = keys.role == "main"
     restarts = not is_main if keys.restart is None else keys.restart

@@ -20,7 +20,7 @@ from coev.populations.pages import tournament_page
 from coev.populations.pairs import Pairs
 from coev.roster.loading import MODEL_FILE, SNAPSHOTS, AgentSpec, load_agent
 from coev.support.errors import CoevError
-from coev.support.files import make_folder, write_atomically, write_json
+from coev.support.files import expand_home, make_folder, write_atomically, write_json
 from coev.support.references import is_reference
 from coev.support.settings import split_spec, split_unless_path
 
@@ -54,7 +54,7 @@ def tournament(
         progress: Show a bar, and how many pairs were new, on standard error.
     """
     settings = ContestSettings.parse({"games": games, "seed": seed, "threads": threads, "openings": openings})
-    rules, folder = with_teams(load_game(game), teams), Path(out_dir).expanduser()
+    rules, folder = with_teams(load_game(game), teams), expand_home(out_dir)
     check_two_sides(rules, "a tournament")
     given = [agents] if isinstance(agents, str | os.PathLike) else agents
     specs = [one for spec in given for one in _expanded(spec, alone=len(given) == 1)]
@@ -93,8 +93,8 @@ def _expanded(spec: AgentSpec, alone: bool) -> list[AgentSpec]:
         return [spec]
     text = os.fspath(spec)
     name = split_unless_path(text)[0]
-    folder = Path(name) / SNAPSHOTS if alone and os.path.isdir(Path(name).expanduser() / SNAPSHOTS) else Path(name)  # noqa: PTH112
+    folder = Path(name) / SNAPSHOTS if alone and os.path.isdir(expand_home(name) / SNAPSHOTS) else Path(name)  # noqa: PTH112
     if folder.name != SNAPSHOTS or (folder / MODEL_FILE).exists():
         return [spec]
-    files = sorted((file.name for file in folder.expanduser().glob("*.safetensors")), key=lambda one: (len(one), one))
+    files = sorted((file.name for file in expand_home(folder).glob("*.safetensors")), key=lambda one: (len(one), one))
     return [f"{folder / file}{text.strip()[len(name) :]}" for file in files] or [spec]

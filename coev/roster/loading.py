@@ -14,6 +14,7 @@ from coev.games.registry import GameSpec, built_in_games, load_game
 from coev.llm.saved import LLM_FILE
 from coev.roster import mixtures
 from coev.support.errors import CoevError, NeedsModuleError, unknown
+from coev.support.files import expand_home
 from coev.support.fingerprints import name_of, note_initial_state
 from coev.support.references import is_reference, resolve, resolved
 from coev.support.settings import Settings, split_spec, split_unless_path
@@ -149,7 +150,7 @@ def _mixture(members: Iterable[tuple[Any, float]], game: Game, label: str | None
 
 
 def _load_file(path: Path, game: Game, label: str, options: dict[str, Any]) -> Agent:
-    path = path.expanduser()
+    path = expand_home(path)
     if os.path.isfile(path / LLM_FILE):  # noqa: PTH113 (Path's can raise)
         from coev.llm.loading import load_saved
 

@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from coev.support.errors import CoevError
-from coev.support.files import write_json
+from coev.support.files import expand_home, write_json
 from coev.support.settings import split_unless_path
 from coev.support.stored import read_stored
 
@@ -43,7 +43,7 @@ def write_mixture(file: Path, weights: Mapping[str, float]) -> None:
     agents = {}
     for spec, weight in weights.items():
         name = split_unless_path(spec)[0]
-        if (path := Path(name).expanduser()).is_file() or any(path.glob("*.safetensors")):
+        if (path := expand_home(name)).is_file() or any(path.glob("*.safetensors")):
             agents[f"./{os.path.relpath(path.resolve(), file.parent.resolve())}{spec.strip()[len(name) :]}"] = weight
         else:
             agents[spec.strip()] = weight

@@ -18,6 +18,11 @@ class WriteError(CoevError, OSError):
     """A file could not be written. What it held before is still there."""
 
 
+def expand_home(path: str | os.PathLike[str]) -> Path:
+    """As a shell does. `Path.expanduser` raises for an unknown user."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def write_atomically(path: Path, content: bytes | str) -> None:
     """A reader, or a crash at any moment, finds the old file or the new one and never a part."""
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")

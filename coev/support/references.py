@@ -4,10 +4,10 @@ import re
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from coev.support.errors import CoevError, unknown
+from coev.support.files import expand_home
 from coev.support.imports import import_file, import_named
 from coev.support.optional import not_installed
 
@@ -21,7 +21,7 @@ def is_reference(text: str) -> bool:
 def resolve(reference: str) -> Any:
     """Runs the module once in a process, and again after an edit. An error in it keeps its traceback."""
     home, _, name = reference.rpartition(":")
-    file = Path(home).expanduser() if home.endswith(".py") else None
+    file = expand_home(home) if home.endswith(".py") else None
     if file and not file.is_file():
         raise CoevError(f"{file}: no such file")
     try:

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from coev.support.errors import CoevError, unknown
+from coev.support.files import expand_home
 
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = _BRIEF.maxother = 120
@@ -40,7 +41,7 @@ NonNegative = Annotated[Number, Field(ge=0)]
 UNLESS_UNSET = Field(exclude_if=lambda value: not value)
 UNLESS_NONE = Field(exclude_if=lambda value: value is None)
 Device = Annotated[str, AnyCase, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")]
-UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+UserPath = Annotated[Path, AfterValidator(expand_home)]
 
 
 class Settings(BaseModel):

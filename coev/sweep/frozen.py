@@ -9,7 +9,7 @@ from filelock import FileLock
 from pydantic import BaseModel, model_validator
 
 from coev.support.errors import CoevError
-from coev.support.files import write_json
+from coev.support.files import expand_home, write_json
 from coev.support.stored import read_stored
 from coev.sweep.grid import Grid
 from coev.training.config import CoevConfig, essentials
@@ -63,13 +63,13 @@ class PlannedRun:
 
 class Sweep:
     def __init__(self, path: Path, frozen: FrozenGrid) -> None:
-        self.path = path.expanduser().resolve()
+        self.path = expand_home(path).resolve()
         self.frozen = frozen
         self.runs = [self._plan(index, cell, seed) for index, (cell, seed) in enumerate(frozen.runs)]
 
     @classmethod
     def open(cls, path: Path) -> Self:
-        file = path.expanduser() / FROZEN_FILE
+        file = expand_home(path) / FROZEN_FILE
         if not file.exists():
             raise CoevError(f"{path}: holds no {FROZEN_FILE}, so it is not the folder of a sweep")
         return cls(path, read_stored(file, FrozenGrid))
@@ -77,14 +77,14 @@ class Sweep:
     @classmethod
     def preview(cls, path: Path | None, grid: Grid, overwrite: bool = False) -> Self:
         """The sweep in `path`, or a new one, as it would be with `grid` frozen into it. Nothing is written."""
-        frozen = cls.open(path).frozen if path and (path.expanduser() / FROZEN_FILE).exists() else FrozenGrid()
+        frozen = cls.open(path).frozen if path and (expand_home(path) / FROZEN_FILE).exists() else FrozenGrid()
         path = path or Path()
         return cls(path, _extended(frozen, grid, path, overwrite))
 
     @classmethod
     def freeze(cls, path: Path, grid: Grid, overwrite: bool = False) -> Self:
         """Add what is new in `grid` to the sweep in `path`, or start one there. `overwrite` lets a cell change."""
-        folder = path.expanduser()
+        folder = expand_home(path)
         try:
             folder.mkdir(parents=True, exist_ok=True)
             with FileLock(folder / ".sweep.lock"):

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from coev.support.errors import CoevError, blame, unknown
-from coev.support.files import read_toml
+from coev.support.files import expand_home, read_toml
 from coev.support.settings import Positive, Seed, Settings, holds_arguments, lower_keys, overlay
 from coev.sweep.slurm import SlurmSettings
 from coev.training.config import CoevConfig
@@ -119,7 +119,7 @@ def _expand(name: str | None, base: Table, own: Table, folder: Path, scale: floa
     fields = _laid_over(base, own)
     keys = _CellKeys.parse({key: fields.pop(key) for key in _CellKeys.model_fields if key in fields})
     if keys.recipe:
-        fields = overlay(read_recipe(folder / Path(keys.recipe).expanduser()), fields)
+        fields = overlay(read_recipe(folder / expand_home(keys.recipe)), fields)
     factors = dict(_factors(keys.product, own))
     if math.prod(map(len, factors.values())) * len(keys.seeds or [0]) > room:
         raise CoevError(f"the grid has more than {MAX_RUNS:,} runs; split it into several")

@@ -26,6 +26,7 @@ from coev.networks.architecture import Architecture, check_architecture, is_cust
 from coev.offline.settings import Imitation
 from coev.support.errors import CoevError
 from coev.support.extensions import own_or
+from coev.support.files import expand_home
 from coev.support.fingerprints import name_of
 from coev.support.settings import UNLESS_UNSET, Seed, Whole, lower_keys, overlay
 from coev.training.defaults import default_algo, defaults_for
@@ -170,7 +171,7 @@ def essentials(config: CoevConfig) -> dict[str, Any]:
 
 def folder_of(config: CoevConfig) -> RunFolder:
     if config.out_dir:
-        return RunFolder(config.out_dir.expanduser())
+        return RunFolder(expand_home(config.out_dir))
     fields = essentials(config)
     digest = hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()[:6]
     game = re.sub(r"[^\w-]+", "-", config.game).strip("-")[-40:]
@@ -195,7 +196,7 @@ def _filled(table: dict[str, Any], game: Game | type[Game]) -> dict[str, Any]:
         table.pop("benchmark_agent", None)
     if "algo" not in table and default_algo(game, table) == "mmd":
         folder = table.get("out_dir")  # A run that began with another learner keeps it.
-        begun = RunFolder(Path(folder).expanduser()).began_with("config") if isinstance(folder, str | Path) else {}
+        begun = RunFolder(expand_home(folder)).began_with("config") if isinstance(folder, str | Path) else {}
         table["algo"] = "ppo" if begun.get("algo") == "ppo" else "mmd"
     defaults = defaults_for(game, table.get("algo"))
     if "stages" in _subtable(table, "curriculum"):

@@ -7,7 +7,7 @@ from typing import Any
 
 from coev.curriculum.schedule import Schedule
 from coev.support.errors import CoevError
-from coev.support.files import read_toml
+from coev.support.files import expand_home, read_toml
 from coev.support.settings import lower_keys
 
 STORED_DEFAULTS = {"algo": "ppo"}  # What a recipe or grid means by leaving these out, whatever a config now does.
@@ -32,7 +32,7 @@ def written_out(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         fields["network"] = {"kind": network}
     fields = with_code_in(fields, folder, Path())
     if isinstance(name := fields.get("curriculum"), str | Path):
-        written = read_toml(path := folder / Path(name).expanduser())
+        written = read_toml(path := folder / expand_home(name))
         fields["curriculum"] = Schedule.parse(written, path).model_dump()
         fields |= with_code_in({"curriculum": fields["curriculum"]}, path.parent, Path())
         if stand_in := fields["curriculum"]["stand_in"]:  # Its defaults depend on the game, which is not yet known.

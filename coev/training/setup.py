@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -28,6 +27,7 @@ from coev.offline.dataset import Dataset, load_dataset
 from coev.roster.loading import earlier_editions, load_agent
 from coev.support.errors import CoevError, NeedsModuleError, blame
 from coev.support.extensions import load_function
+from coev.support.files import expand_home
 from coev.support.fingerprints import fingerprint
 from coev.support.references import resolved
 from coev.training.config import CoevConfig, essentials
@@ -127,7 +127,7 @@ def load_setup(config: CoevConfig, began_with: Mapping[str, str] | None = None) 
             return next((old for old in earlier_editions(spec, game) if is_as_it_was(old) and suits(old)), agent)
 
     use, imitation = config.network.embedding, config.imitation
-    embedding = load_embedding(Path(use.file).expanduser(), game) if use else None
+    embedding = load_embedding(expand_home(use.file), game) if use else None
     shape = input_shape(config.network, game, embedding.widths if embedding else ())
     warm_start = None
     if config.init_model is not None:
@@ -155,8 +155,8 @@ def load_setup(config: CoevConfig, began_with: Mapping[str, str] | None = None) 
         warm_start=warm_start,
         embedding=embedding,
         teacher=load("imitation.teacher", imitation.teacher) if imitation and imitation.teacher is not None else None,
-        dataset=load_dataset(Path(imitation.dataset).expanduser(), game) if imitation and imitation.dataset else None,
-        stand_in_dataset=load_dataset(Path(stand_in.dataset).expanduser(), game) if stand_in else None,
+        dataset=load_dataset(expand_home(imitation.dataset), game) if imitation and imitation.dataset else None,
+        stand_in_dataset=load_dataset(expand_home(stand_in.dataset), game) if stand_in else None,
         stand_in_teacher=live_teacher,
         algorithm=None if config.algo == "mmd" else load_algorithm(config.algo, config.algo_options, recurrent),
         extra_loss=config.extra_loss and load_function("extra_loss", config.extra_loss, "minibatch"),

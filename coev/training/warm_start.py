@@ -8,6 +8,7 @@ from typing import Any
 from coev.games.registry import load_game
 from coev.roster.loading import earlier_editions, load_agent
 from coev.support.errors import CoevError
+from coev.support.files import expand_home
 from coev.training.folder import RunFolder
 
 
@@ -26,7 +27,7 @@ def warm_start_network(table: Mapping[str, Any]) -> dict[str, Any] | None:
         editions = [load_agent(spec, game), *earlier_editions(spec, game)]
         networks = [one.network.architecture for one in editions if isinstance(one, NetworkAgent)]
         if len(networks) > 1 and isinstance(folder := table.get("out_dir"), str | Path):
-            begun = RunFolder(Path(folder).expanduser()).began_with("config").get("network")
+            begun = RunFolder(expand_home(folder)).began_with("config").get("network")
             networks.sort(key=lambda network: network.model_dump(mode="json") != begun)
         return networks[0].model_dump() if networks else None
     return None

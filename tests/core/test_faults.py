@@ -95,3 +95,11 @@ def test_input_past_a_limit_is_refused_in_one_short_line(coev, tmp_path, text, c
 def test_a_flag_past_a_limit_is_refused_in_one_short_line(coev, words):
     done = coev("train", *words.split())
     assert (done.returncode, done.stderr.count("\n")) == (2, 1) and len(done.stderr) < 400
+
+
+@pytest.mark.parametrize("path", ["~no-such-user/x", "a" * 300], ids=["unknown home", "too long"])
+@pytest.mark.parametrize("command", ["eval {} gold", "eval mix:{} gold", "tournament {} gold --out cup", "report {}"])
+def test_a_path_that_cannot_exist_is_named(coev, tmp_path, monkeypatch, command, path):
+    monkeypatch.chdir(tmp_path)
+    done = coev(*command.format(path).split())
+    assert done.returncode == 2 and path[:15] in done.stderr

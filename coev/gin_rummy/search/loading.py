@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from coev.agents.base import Agent
@@ -13,6 +12,7 @@ from coev.gin_rummy.search.agent import OracleAgent, SearchAgent, goal_of
 from coev.gin_rummy.search.options import FlatOptions, IsmctsOptions, MastermindOptions, OracleOptions, SearchOptions
 from coev.roster.loading import load_agent
 from coev.support.errors import CoevError, blame, unknown
+from coev.support.files import expand_home
 
 if TYPE_CHECKING:
     from coev.agents.neural import NetworkAgent
@@ -55,7 +55,7 @@ def _belief(spec: str, game: Game) -> Belief | None:
         return None
     if spec.lower() == "learned":
         return load_belief(game)
-    path = Path(spec).expanduser()
+    path = expand_home(spec)
     if not path.is_file():
         raise unknown("belief or file", spec, ["learned", "uniform"])
     return load_belief(game, path)

@@ -7,7 +7,6 @@ import logging
 import os
 import time
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
@@ -21,7 +20,7 @@ from coev.llm.server.serving import ServerOptions, listening, serving, stay_regi
 from coev.llm.server.store import find_manifest, staged
 from coev.llm.server.worker_pool import WorkerPool
 from coev.support.errors import CoevError
-from coev.support.files import make_folder
+from coev.support.files import expand_home, make_folder
 from coev.support.settings import Count, UserPath
 
 _RESTARTS = 3
@@ -47,7 +46,7 @@ def run_worker(options: WorkerOptions) -> None:
     with until_signalled(), ExitStack() as stack:
         listener, url = stack.enter_context(listening(options, token))
         find_ollama()
-        store = options.store or Path(os.environ.get("OLLAMA_MODELS") or "~/.ollama/models").expanduser()
+        store = options.store or expand_home(os.environ.get("OLLAMA_MODELS") or "~/.ollama/models")
         manifest = find_manifest(store, options.model)
         make_folder(options.registry)
         if options.stage:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from coev.support.errors import CoevError, blame
+from coev.support.files import expand_home
 from coev.sweep import slurm
 from coev.sweep.attempts import Attempts
 from coev.sweep.cluster.submit import submit_due, submit_watchdog
@@ -89,7 +90,7 @@ def adopt(path: Path, grid_file: Path, changes: dict[str, Any], array: str) -> S
 
     Only the array's first task reads the grid, so an edit made later cannot reach the others.
     """
-    path = path.expanduser().resolve()
+    path = expand_home(path).resolve()
     if array in Ledger.read(path).adopted:
         return Sweep.open(path)
     grid = read_grid(grid_file, changes)

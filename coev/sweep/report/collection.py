@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from coev.support.errors import CoevError
-from coev.support.files import read_json, write_json
+from coev.support.files import expand_home, read_json, write_json
 from coev.sweep.attempts import one_line
 from coev.sweep.frozen import FROZEN_FILE, Sweep
 from coev.sweep.results import RunResult, checked_in_folder, disagreements, mismatch, read_planned, read_result
@@ -46,7 +46,7 @@ class Collection:
 
 
 def collect(path: Path) -> Collection:
-    folder = path.expanduser().resolve()
+    folder = expand_home(path).resolve()
     if not folder.is_dir():
         raise CoevError(f"{path}: no such folder")
     collection = _from_sweep(Sweep.open(folder)) if (folder / FROZEN_FILE).exists() else _from_files(folder)

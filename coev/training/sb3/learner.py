@@ -88,7 +88,7 @@ class Learner:
             self.algorithm = algorithm(policy, env, **arguments)
         self.algorithm.set_logger(Logger(None, [self._recorded]))
         # It would search every game's info at every step, for statistics that coev keeps itself.
-        self.algorithm._update_info_buffer = lambda *_: None  # type: ignore[method-assign, assignment]
+        self.algorithm._update_info_buffer = lambda *_: None  # type: ignore[method-assign]
         self._shared = SharedSteps(self.optimizer, network, processes)
         if isinstance(self.algorithm, TRPO):
             self.algorithm.ent_coef = settings.ent_coef
