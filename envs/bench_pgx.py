@@ -4,6 +4,7 @@ Both learn from every seat of self-play, with the same network, rollout, minibat
 It needs `pip install pgx optax`. Run it under `taskset -c 0`: JAX starts a thread for each core as Pgx is imported.
 """
 
+import os
 import time
 from itertools import pairwise
 from pathlib import Path
@@ -18,7 +19,6 @@ import pgx.experimental
 from bench_training import short_run
 
 from coev.bench import run_script, save_measurement
-from coev.support.provenance import available_cores
 
 GAMES = {"leduc_holdem": ("leduc", 200), "connect_four": ("openspiel:connect_four", 10)}  # Ours, and its updates.
 HIDDEN, N_ENVS, N_STEPS, BATCH_SIZE, N_EPOCHS = [128, 128], 1024, 8, 1024, 2
@@ -110,7 +110,7 @@ class PgxPpo:
 
 def main(rounds: int = 3, out: Path | None = None) -> None:
     """The contenders take turns, and each is given the median of its rounds. Neither is timed while it compiles."""
-    if available_cores() > 1:
+    if len(os.sched_getaffinity(0)) > 1:
         raise SystemExit("JAX would take every core; start this script with taskset -c 0")
     rates = {}
     for theirs, (ours, updates) in GAMES.items():
