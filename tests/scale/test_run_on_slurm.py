@@ -53,6 +53,9 @@ def test_a_warning_saves_and_requeues_a_job_and_a_killed_task_ends_it(tmp_path, 
         next(one for one in tasks if one.environ()["RANK"] == "1").send_signal(signal.SIGKILL)
         wait_for(lambda: jobs(states="FAILED") == [job], seconds=30)
 
+    assert "Resuming a saved run" in Path(f"slurm-{job}.out").read_text()
+    saved = read(out / "progress.json")["steps"]  # The warning's save, if the kill came in the middle of an update.
     Path("enough").touch()
     assert "Resumed, and trained" in coev("train", *words).stdout
-    assert len(read(out / "result.json")["resumed_at"]) == 2
+    resumed_at = read(out / "result.json")["resumed_at"]
+    assert (resumed_at[0], resumed_at[-1]) == (4096 * before, saved)
