@@ -77,7 +77,10 @@ def test_a_followers_fault_is_raised_by_the_leader_and_leaves_it_able_to_train_a
     ("fields", "message"),
     [
         ({"processes": 33}, "33 processes need a game each, and n_envs is 32"),
-        ({"processes": 2, "device": "cuda:0"}, 'need "cpu", or "cuda" with a GPU for each, and torch finds'),
+        (
+            {"processes": 2, "device": "cuda:0"},
+            '2 processes need "cpu", or "cuda" with a GPU for each, and torch finds',
+        ),
         ({"processes": "Auto"}, "use the flag `coev train --processes auto`"),
         ({"processes": 2, "reward_transform": lambda reward, lock=threading.Lock(): reward}, "cannot be sent"),  # noqa: B008
     ],
