@@ -16,7 +16,7 @@ import jax.numpy as jnp
 import optax
 import pgx
 import pgx.experimental
-from bench_training import short_run
+from bench_training import steps_per_second
 
 from coev.bench import run_script, save_measurement
 
@@ -28,8 +28,7 @@ def coev_rate(game: str, updates: int) -> float:
     sizes = {"n_envs": N_ENVS, "n_steps": N_STEPS, "batch_size": BATCH_SIZE, "n_epochs": N_EPOCHS}
     network = {"kind": "mlp", "hidden": HIDDEN, "activation": "tanh"}
     fields = {"game": game, "algo": "ppo", "every_seat": True, "network": network, "benchmark_agent": "random"}
-    result = short_run(updates * N_ENVS * N_STEPS, **fields, **sizes)
-    return result.steps / result.train_seconds
+    return steps_per_second(updates * N_ENVS * N_STEPS, **fields, **sizes)
 
 
 class PgxPpo:

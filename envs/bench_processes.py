@@ -2,6 +2,7 @@
 
 import math
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
@@ -14,34 +15,37 @@ from coev import CoevConfig, train
 from coev.bench import run_script, save_measurement
 
 DEFAULT, SLOW_GAME = CoevConfig(), "classic/connect_four_v3"
-HALF = {"n_envs": DEFAULT.n_envs // 2, "batch_size": DEFAULT.batch_size // 2}
-DOUBLE = {"n_envs": DEFAULT.n_envs * 2, "batch_size": DEFAULT.batch_size * 2}
 CORES = 16, 64, 96
 
 
-def rate(steps: int, changes: dict[str, Any]) -> float:
-    return steps_per_second(steps, **changes)
+def batch(times: float) -> dict[str, int]:
+    """That many times the default's games and minibatch."""
+    return {"n_envs": round(DEFAULT.n_envs * times), "batch_size": round(DEFAULT.batch_size * times)}
+
+
+def apart(pair: ProcessPoolExecutor, steps: int, times: float) -> float:
+    """Runs apart do a process's work and share nothing, so they show what the two cores can give."""
+    return sum(pair.map(partial(steps_per_second, **batch(times)), [steps] * 2))
 
 
 def speeds(steps: int, pair: ProcessPoolExecutor) -> dict[str, float]:
-    """Runs apart do a process's work and share nothing, so they show what the two cores can give."""
-    slow = {"game": SLOW_GAME, "n_envs": 64, "batch_size": 256}
+    slow = partial(steps_per_second, game=SLOW_GAME, n_envs=64, batch_size=256)
     return {
-        "one process": rate(steps, {}),
-        "two threads": rate(steps, {"threads": 2}),
-        "two processes": rate(steps, {"processes": 2}),
-        "two halves apart": sum(pair.map(rate, [steps // 2] * 2, [HALF] * 2)),
-        "two processes, twice the batch": rate(2 * steps, DOUBLE | {"processes": 2}),
-        "two wholes apart": sum(pair.map(rate, [steps] * 2, [{}] * 2)),
-        "Connect Four, one process": rate(steps // 30, slow),
-        "Connect Four, two processes": rate(steps // 30, slow | {"processes": 2}),
-        "Connect Four, twice the batch": rate(steps // 15, slow | {"processes": 2, "n_envs": 128, "batch_size": 512}),
+        "one process": steps_per_second(steps),
+        "two threads": steps_per_second(steps, threads=2),
+        "two processes": steps_per_second(steps, processes=2),
+        "two halves apart": apart(pair, steps // 2, 0.5),
+        "two processes, twice the batch": steps_per_second(2 * steps, processes=2, **batch(2)),
+        "two wholes apart": apart(pair, steps, 1),
+        "Connect Four, one process": slow(steps // 30),
+        "Connect Four, two processes": slow(steps // 30, processes=2),
+        "Connect Four, twice the batch": slow(steps // 15, processes=2, n_envs=128, batch_size=512),
     }
 
 
 def whole_run(processes: int, seed: int = 0, times: int = 1, steps: int = DEFAULT.total_steps) -> dict[str, Any]:
     """The default run, with `times` as many games and as large a minibatch."""
-    sizes = {"n_envs": DEFAULT.n_envs * times, "batch_size": DEFAULT.batch_size * times, "total_steps": steps}
+    sizes = batch(times) | {"total_steps": steps}
     with TemporaryDirectory() as folder:
         config = CoevConfig(seed=seed, processes=processes, threads=1, device="cpu", out_dir=folder, **sizes)
         result = train(config, progress=False)
@@ -64,7 +68,7 @@ def main(rounds: int = 3, steps: int = 500_000, large: bool = True, out: Path | 
     """
     short_run(1)  # Compiles the kernels.
     with ProcessPoolExecutor(2, get_context("spawn")) as pair:
-        list(pair.map(rate, [1] * 2, [HALF] * 2))
+        apart(pair, 1, 0.5)
         measured = [speeds(steps, pair) for _ in range(rounds)]
     rates = {name: median(row[name] for row in measured) for name in measured[0]}
     projected = {f"{cores} cores, projected": projected_rate(cores, rates) for cores in CORES}
