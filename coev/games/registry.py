@@ -60,7 +60,7 @@ def declarations(spec: GameSpec) -> Game | type[Game]:
                 return _load(spec)
             if name.lower() in _BUILT_IN:
                 built_in = resolve(_BUILT_IN[name.lower()])
-                return built_in() if issubclass(built_in, OpenSpielGame) else built_in
+                return _load(spec) if options or issubclass(built_in, OpenSpielGame) else built_in
             if not _is_own(name):
                 return Game
             spec = _maker(name, options)

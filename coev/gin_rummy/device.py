@@ -10,11 +10,13 @@ from coev.games.base import OVER
 from coev.games.device import DeviceBatch
 from coev.games.encoders import OBSERVATION
 from coev.gin_rummy.engine.actions import NUM_ACTIONS
-from coev.gin_rummy.engine.batch import least_deadwood, ways_out
+from coev.gin_rummy.engine.batch import standing, ways_out
+from coev.gin_rummy.engine.match import MATCH, begin_match, score_hand
 from coev.gin_rummy.engine.play import deal, is_legal, look, play, shuffle
 from coev.gin_rummy.engine.state import SIGHT
 from coev.gin_rummy.engine.view import NUM_PLANES, mark_legal, mark_planes
 from coev.gin_rummy.features.candidates import CANDIDATES, NUM_CHOICES, describe, feature_count
+from coev.gin_rummy.features.history import HISTORY_SIZE, SECRETS_SIZE, describe_history, describe_secrets
 from coev.gin_rummy.features.outlook import OUTLOOK
 from coev.gin_rummy.features.privileged import RIVAL_SIZE, describe_rival
 from coev.support.arrays import Floats, Ints, Records
@@ -25,12 +27,14 @@ _PLANES = NUM_PLANES * 52
 
 
 class DeviceHands(DeviceBatch):
-    features = ("cards", OBSERVATION)
+    features = ("cards", "history", OBSERVATION)
 
     def __init__(self, game: Any, size: int, device: torch.device) -> None:
         super().__init__(game, size, device)
         keep, zeros = self._launcher.keep, self._launcher.zeros
-        self._hands, self._rules = keep(game.hands(size).hands), keep(game.compiled_rules)
+        hands = game.hands(size).hands
+        hands["target"] = game.describe_rules().get("match_to", 0)
+        self._hands, self._rules = keep(hands), keep(game.compiled_rules)
         self._own, self._rivals = keep(np.zeros(size, SIGHT)), keep(np.zeros(size, SIGHT))
         self._outlooks = keep(np.zeros((size, CANDIDATES), OUTLOOK))
         self._endings = zeros(size, 2)  # How each ended, and by which seat.
@@ -52,22 +56,29 @@ class DeviceHands(DeviceBatch):
         if features == OBSERVATION:
             return self._planes(self._own), None
         self._for_each(_describe, self._own, self._rules, self._no_belief, self._outlooks, self._cards, self._meanings)
-        return self._cards, self._meanings
+        if features == "cards":
+            return self._cards, self._meanings
+        history = self._filled(describe_history, HISTORY_SIZE, self._own, self._meanings)
+        return torch.cat([history, self._cards], dim=1), self._meanings
 
     def privileged(self, features: str) -> Tensor:
         if features == OBSERVATION:
             return self._planes(self._rivals)[:, :_PLANES]
         self._for_each(_describe_rival, self._own, self._rivals, self._rules, self._outlooks, self._rival_cards)
-        return self._rival_cards
+        if features == "cards":
+            return self._rival_cards
+        secrets = self._filled(describe_secrets, SECRETS_SIZE, self._own, self._rivals)
+        return torch.cat([secrets, self._rival_cards], dim=1)
 
     def statistics(self) -> dict[str, Tensor]:
         return ways_out(self._endings[:, :1], self._endings[:, 1:] == self._seats)
 
     def _planes(self, sights: Records) -> Tensor:
-        self._for_each(
-            _mark, sights, inputs := self._launcher.zeros(self.size, _PLANES + NUM_ACTIONS, dtype=torch.float32)
-        )
-        return inputs
+        return self._filled(_mark, _PLANES + NUM_ACTIONS, sights)
+
+    def _filled(self, row_kernel: Any, width: int, *arguments: Any) -> Tensor:
+        self._for_each(row_kernel, *arguments, table := self._launcher.zeros(self.size, width, dtype=torch.float32))
+        return table
 
     def _read_hands(self) -> None:
         tensors = self.mover, self.returns, self.outcomes, self.potentials, self._endings
@@ -75,6 +86,27 @@ class DeviceHands(DeviceBatch):
 
     def _for_each(self, row_kernel: Any, *arguments: Any) -> None:
         self._launcher.for_each_row(row_kernel, self.size, *arguments)
+
+
+class DeviceMatches(DeviceHands):
+    def __init__(self, game: Any, size: int, device: torch.device) -> None:
+        super().__init__(game, size, device)
+        self._matches = self._launcher.keep(np.zeros(size, MATCH))
+
+    def reset(self, stream: np.uint64, deals: Tensor) -> None:
+        self._for_each(_begin_match, self._matches, self._hands, self._rules, stream, deals)
+        self._read_hands()
+
+    def step(self, actions: Tensor) -> None:
+        self._for_each(_play_in_match, self._matches, self._hands, self._rules, actions, self.refused)
+        self._read_hands()
+
+    def statistics(self) -> dict[str, Tensor]:
+        return {}
+
+    def _read_hands(self) -> None:
+        super()._read_hands()
+        self._for_each(_read_match, self._matches, self.returns, self.outcomes)
 
 
 @kernel
@@ -90,6 +122,26 @@ def _play(i: int, hands: Records, rules: Records, actions: Ints, refused: Ints) 
         play(hands[i], rules[0], actions[i])
     elif hands[i].mover != OVER:
         refused[i] = 1
+
+
+@kernel
+def _begin_match(i: int, matches: Records, hands: Records, rules: Records, stream: np.uint64, deals: Ints) -> None:
+    if deals[i] >= 0:
+        begin_match(matches[i], hands[i], rules[0], draw(stream, deals[i]))
+
+
+@kernel
+def _play_in_match(i: int, matches: Records, hands: Records, rules: Records, actions: Ints, refused: Ints) -> None:
+    if hands[i].mover != OVER:
+        _play(i, hands, rules, actions, refused)
+        if hands[i].mover == OVER:
+            score_hand(matches[i], hands[i], rules[0])
+
+
+@kernel
+def _read_match(i: int, matches: Records, returns: Floats, outcomes: Ints) -> None:
+    for seat in range(2):
+        returns[i, seat], outcomes[i, seat] = matches[i].returns[seat], matches[i].outcomes[seat]
 
 
 @kernel
@@ -110,7 +162,7 @@ def _read(
     movers[i], endings[i, 0], endings[i, 1] = hand.mover, hand.ending, hand.ender
     for seat in range(2):
         returns[i, seat], outcomes[i, seat] = hand.returns[seat], hand.outcomes[seat]
-        potentials[i, seat] = -least_deadwood(hand.held[seat])
+        potentials[i, seat] = standing(hand, seat)
 
 
 @kernel

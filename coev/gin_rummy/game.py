@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -67,6 +67,7 @@ class GinRummy(Game):
     encoders: ClassVar = {
         "cards": "coev.gin_rummy.features.encoders:CardEncoder",
         "cards+belief": "coev.gin_rummy.features.encoders:CardBeliefEncoder",
+        "history": "coev.gin_rummy.features.encoders:HistoryEncoder",
         "observation+belief": "coev.gin_rummy.features.encoders:PlaneBeliefEncoder",
     }
     networks: ClassVar = KINDS
@@ -79,10 +80,6 @@ class GinRummy(Game):
     def __init__(self, rules: RaceRules | StandardRules) -> None:
         self.rules = rules
         self.compiled_rules = compile_rules(rules)
-
-    @classmethod
-    def from_options(cls, options: Mapping[str, Any]) -> Self:
-        return cls((StandardRules if cls.standard else RaceRules).parse(options, cls.name))
 
     def hands(self, size: int) -> GinBatch:
         return GinBatch(self, self.compiled_rules, size)
@@ -116,6 +113,10 @@ class Gin(GinRummy):
     defaults: ClassVar = _DEFAULTS | {"reward": {"win": 1, "loss": -1, "draw": 0, "shaping": 0.04}, "select_by": score}
     experts: ClassVar = _experts(name) | {"smollm": "coev.gin_rummy.smollm:Smollm"}
 
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any]) -> "Gin":
+        return cls(RaceRules.parse(options, cls.name))
+
     def matches(self, target: int) -> Game:
         raise CoevError("gin keeps no score between games, so it has no matches; use gin-standard")
 
@@ -127,25 +128,32 @@ class GinStandard(GinRummy):
     defaults: ClassVar = _DEFAULTS | {"reward": {"scale": 0.04, "shaping": 0.04}, "select_by": score}
     experts: ClassVar = _experts(name)
 
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any]) -> "GinStandard":
+        rules = StandardRules.parse(options, cls.name)
+        return _Matches(rules) if rules.match_to else cls(rules)
+
     def matches(self, target: int) -> Game:
-        return _Matches(self.rules, target)
+        return self.from_options(self.describe_rules() | {"match_to": target})
 
 
 class _Matches(GinStandard):
+    rules: StandardRules
     score = "win_rate"
-
-    def __init__(self, rules: RaceRules | StandardRules, target: int) -> None:
-        super().__init__(rules)
-        self._target = target
+    win_kinds = ()
+    # The shaping is all paid back at the end, so only the match counts.
+    defaults: ClassVar = _DEFAULTS | {
+        "reward": {"scale": 0, "win": 4, "loss": -4, "draw": 0, "shaping": 0.04},
+        "select_by": score,
+        "eval_games": 4000,
+        "selection_games": 1024,
+    }
 
     def batch(self, size: int, workers: int = 0) -> Batch:
-        return MatchBatch(self.hands(size), self._target)
+        return MatchBatch(self.hands(size), cast(int, self.rules.match_to))
 
     def _device_batch(self) -> Any:
-        return None
-
-    def describe_rules(self) -> dict[str, Any]:
-        return super().describe_rules() | {"match_to": self._target}
+        return resolved("coev.gin_rummy.device:DeviceMatches")
 
 
 RULE_SETS: dict[str, type[GinRummy]] = {"gin": Gin, "gin-standard": GinStandard}

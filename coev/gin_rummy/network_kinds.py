@@ -31,12 +31,26 @@ def _check_window(network: Any) -> None:
     network.refuse("shared", "belief")
 
 
+def _check_suits(network: Any) -> None:
+    if (network.features, network.activation, network.privileged_critic) != ("history", "relu", True):
+        raise ValueError('suits needs features = "history", activation = "relu" and its privileged critic')
+    network.refuse("shared", "embedding", "belief")
+    *widths, scorer = network.hidden
+    if len(set(widths)) != 1 or len(set(network.critic_hidden or widths)) != 1 or scorer < 2:
+        raise ValueError("suits needs layers of one width, and in `hidden` then the scorer's, as in [64, 64, 32]")
+
+
 _PLANES = "coev.gin_rummy.networks.planes:PlaneNetwork"
 KINDS = {
     "scorer": NetworkKind(
         "coev.gin_rummy.networks.scorer:CardScorer",
         {"features": "cards", "hidden": (32, 32), "activation": "relu"},
         _check_scorer,
+    ),
+    "suits": NetworkKind(
+        "coev.gin_rummy.networks.suits:SuitNetwork",
+        {"features": "history", "hidden": (64, 64, 64, 32), "activation": "relu", "privileged_critic": True},
+        _check_suits,
     ),
     "conv": NetworkKind(_PLANES, {"hidden": (32, 32, 32), "activation": "relu"}, _check_planes),
     "deepsets": NetworkKind(_PLANES, {"hidden": (32, 32), "activation": "relu"}, _check_planes),

@@ -44,6 +44,7 @@ class Network(nn.Module, ABC):
     recurrent = False
     compiled = True  # Whether it may use the compiled passes. A kind that gains nothing by them says False.
     small = False  # Whether nearly all of its work suits them.
+    has_own_loss = False
 
     def __init__(self, architecture: Architecture, shape: Shape) -> None:
         super().__init__()
@@ -61,6 +62,11 @@ class Network(nn.Module, ABC):
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         return self.logits(inputs), self.values(inputs)
+
+    def with_own_loss(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """`forward`, and the loss of anything else that it learns to predict."""
+        logits, values = self(inputs)
+        return logits, values, logits.new_zeros(())
 
     @property
     def runs_on_kernels(self) -> bool:

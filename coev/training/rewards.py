@@ -10,7 +10,7 @@ from coev.games.base import DRAW, LOSS, OVER, WIN, Batch, Game
 from coev.games.registry import built_in_games
 from coev.support.arrays import Floats, Ints
 from coev.support.errors import CoevError, unknown
-from coev.support.settings import AnyCase, NonNegative, Number, Positive, Settings, explain, lower_keys
+from coev.support.settings import AnyCase, NonNegative, Number, Settings, explain, lower_keys
 
 
 def _one_message(value: Any, validate: Callable[[Any], Any]) -> Any:
@@ -29,7 +29,7 @@ class Reward(Settings):
 
     model_config = ConfigDict(extra="allow")
 
-    scale: Positive = 1.0
+    scale: NonNegative = 1.0
     """Multiplies the rewards that the game itself pays."""
     win: Payoff = "game"
     """Paid for the last step of a win, in place of the game's reward. `"game"` keeps that reward."""

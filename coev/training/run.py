@@ -137,14 +137,15 @@ class Run:
         if isinstance(batch, DeviceBatch):
             payer = Payer(config.reward, config.gamma, setup.game, torch.where)
             turns = DeviceTurns(batch, matchmaker, payer, network, config.every_seat, config.seed, processes)
-            return turns, PpoLearner(part, loss, turns, *rest)
+            return turns, PpoLearner(part, loss, turns, *rest, config.torch_compile)
         pay = RewardFunction(config.reward, config.gamma, config.reward_transform, setup.game, batch)
         itself = matchmaker.itself if config.every_seat or not setup.algorithm else None
         episodes = Episodes(batch, matchmaker, pay, config.seed, itself, processes)
         if not setup.algorithm:
             return episodes, MmdLearner(part, loss, episodes, encoder, *rest)
-        if config.every_seat:
-            return episodes, PpoLearner(part, loss, HostTurns(episodes, encoder, network, config.gamma), *rest)
+        if config.every_seat or network.has_own_loss:
+            host = HostTurns(episodes, encoder, network, config.gamma)
+            return episodes, PpoLearner(part, loss, host, *rest, config.torch_compile)
         return episodes, Learner(part, setup.algorithm, loss, EpisodeVecEnv(episodes, encoder, setup.shape), *rest)
 
     @property

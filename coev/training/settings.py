@@ -123,6 +123,8 @@ class MachineSettings(Settings):
     """Where the network is trained, and the games too if they can be. `auto` takes a GPU only if that is faster."""
     compiled: Annotated[bool, Field(exclude_if=bool)] = True  # Stored only when false, as version 1 lacked it.
     """Use coev's compiled passes for small networks. With false all is plain torch, which has second derivatives."""
+    torch_compile: Annotated[bool, UNLESS_UNSET] = False
+    """Run the network through `torch.compile`, which repays its minute of compiling in a long run on a GPU."""
     checkpoint_seconds: NonNegative = 10.0
     """How often the run saves its state."""
     wandb: Annotated[str, Field(pattern=r"^([^/]+/)?[^/]+$")] | None = None

@@ -11,7 +11,7 @@ from coev.games.base import OVER
 from coev.gin_rummy.engine.actions import DECLARE_DEAD, DISCARD, DRAW_STOCK, GIN, KNOCK, TAKE_DISCARD
 from coev.gin_rummy.engine.batch import GinBatch
 from coev.gin_rummy.engine.cards import NO_CARD
-from coev.gin_rummy.engine.match import next_dealers
+from coev.gin_rummy.engine.match import next_dealer
 from coev.gin_rummy.engine.showdown import SettledHand, settle
 from coev.gin_rummy.engine.state import GINNED, OFFERED
 from coev.gin_rummy.engine.view import GinView
@@ -65,7 +65,7 @@ class Hand:
 
     def following(self) -> "Hand":
         """A hand whose seed picks the rightful next dealer, so that the seed alone replays it."""
-        dealer = next_dealers(self._batch, _ROW)[0]
+        dealer = next_dealer(self._state)
         while (hand := Hand.secret(self.game)).dealer != dealer:
             pass
         return hand

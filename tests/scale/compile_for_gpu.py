@@ -17,7 +17,7 @@ cuda.to_device = np.copy
 cuda.dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=(9, 0))
 Launcher.for_each_row = lambda self, kernel, rows, *arguments: launches.setdefault(kernel, arguments)
 
-for game in map(load_game, ["gin", "leduc"]):
+for game in map(load_game, ["gin", "gin-standard:match_to=100", "leduc"]):
     batch, zeros = game._device_batch()(game, 2, torch.device("cpu")), torch.zeros(2, dtype=torch.int64)
     batch.reset(np.uint64(1), zeros)
     batch.step(zeros)

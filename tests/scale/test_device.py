@@ -28,7 +28,13 @@ pytestmark = pytest.mark.usefixtures("device")
 
 @pytest.mark.parametrize(
     ("name", "player"),
-    [("gin", "champion"), ("gin-standard", "champion"), ("gin-standard", "random"), ("leduc", "random")],
+    [
+        ("gin", "champion"),
+        ("gin-standard", "champion"),
+        ("gin-standard", "random"),
+        ("gin-standard:match_to=20", "champion"),
+        ("leduc", "random"),
+    ],
 )
 def test_games_and_their_features_are_the_cpus_move_for_move(device, name, player):
     game, size = load_game(name), 96
@@ -79,6 +85,7 @@ def test_an_illegal_move_is_noted_and_not_made(device, name):
     [
         {"init_model": "champion", "reward": {"gin": 3, "step_penalty": 0.01, "deadwood": 0.02}, "gamma": 0.9},
         {"game": "leduc", "algo": "ppo", "network": {"privileged_critic": True}},
+        {"game": "gin-standard:match_to=20", "init_model": "champion"},
     ],
 )
 def test_the_same_choices_earn_the_same_rewards_as_on_the_cpu(device, fields):

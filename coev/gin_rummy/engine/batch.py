@@ -12,7 +12,7 @@ from coev.gin_rummy.engine.melds import deadwood, deadwood_after_discard
 from coev.gin_rummy.engine.play import deal, is_legal, look, play, shuffle
 from coev.gin_rummy.engine.state import DEAD, GINNED, HAND, SIGHT, UNDERCUT
 from coev.gin_rummy.engine.view import GinView
-from coev.support.arrays import Ints, Records, Seeds
+from coev.support.arrays import Ints, Record, Records, Seeds
 from coev.support.compiled import kernel
 from coev.support.errors import IllegalActionError
 
@@ -70,7 +70,7 @@ class GinBatch(Batch):
         return OpenView(self.view(rows), self.hands[rows])
 
     def potential(self, rows: Ints, seats: Ints) -> Ints:
-        return -_deadwoods(self.hands["held"][rows, seats])
+        return _standings(self.hands, rows, seats.astype(np.int64))
 
     def statistics(self, rows: Ints, seats: Ints) -> dict[str, Any]:
         ending, mine = self.hands["ending"][rows], self.hands["ender"][rows] == seats
@@ -91,6 +91,12 @@ def ways_out(ending: Any, mine: Any) -> dict[str, Any]:
 def least_deadwood(held: int) -> int:
     """Of a hand of eleven, what its best discard would leave."""
     return deadwood_after_discard(held) if count(held) == 11 else deadwood(held)
+
+
+@kernel
+def standing(hand: Record, seat: int) -> int:
+    """The potential for reward shaping: the seat's lead in the match, if there is one, less its deadwood."""
+    return hand.scores[seat] - hand.scores[1 - seat] - least_deadwood(hand.held[seat])
 
 
 @kernel
@@ -123,8 +129,8 @@ def _look_rows(hands: Records, rows: Ints, seats: Ints, sights: Records) -> None
 
 
 @kernel
-def _deadwoods(held: Ints) -> Ints:
-    found = np.empty(len(held), np.int64)
-    for i, cards in enumerate(held):
-        found[i] = least_deadwood(cards)
+def _standings(hands: Records, rows: Ints, seats: Ints) -> Ints:
+    found = np.empty(len(rows), np.int64)
+    for i, row in enumerate(rows):
+        found[i] = standing(hands[row], seats[i])
     return found

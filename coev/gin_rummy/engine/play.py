@@ -24,6 +24,7 @@ from coev.gin_rummy.engine.state import (
     OFFERED,
     SHEDDING,
     TIED,
+    TOOK,
     UNDERCUT,
 )
 from coev.support.arrays import Record
@@ -47,7 +48,7 @@ def deal(hand: Record, rules: Record) -> None:
     hand.stock = 52
     hand.mover = 1 - hand.dealer
     for seat in (1 - hand.dealer, np.int64(hand.dealer)):
-        hand.held[seat] = hand.shown[seat] = hand.thrown[seat] = hand.passed[seat] = 0
+        hand.held[seat] = hand.shown[seat] = hand.thrown[seat] = hand.passed[seat] = hand.turns[seat] = 0
         hand.returns[seat] = 0
         hand.outcomes[seat] = DRAW
         hand.last_thrown[seat] = NO_CARD
@@ -108,9 +109,11 @@ def look(hand: Record, seat: int, sight: Record) -> None:
     sight.hand = hand.held[seat]
     sight.pile = hand.pile
     sight.top = hand.top
-    sight.rival_shown = hand.shown[rival]
-    sight.rival_thrown = hand.thrown[rival]
-    sight.rival_passed = hand.passed[rival]
+    sight.shown, sight.rival_shown = hand.shown[seat], hand.shown[rival]
+    sight.thrown, sight.rival_thrown = hand.thrown[seat], hand.thrown[rival]
+    sight.passed, sight.rival_passed = hand.passed[seat], hand.passed[rival]
+    sight.turns, sight.rival_turns = hand.turns[seat], hand.turns[rival]
+    sight.score, sight.rival_score, sight.target = hand.scores[seat], hand.scores[rival], hand.target
     sight.rival_last_thrown = hand.last_thrown[rival]
     sight.stock = hand.stock
     sight.phase = hand.phase
@@ -120,6 +123,19 @@ def look(hand: Record, seat: int, sight: Record) -> None:
     sight.can_plain = hand.can_plain if to_move else 0
     sight.can_discard = hand.can_discard if to_move else 0
     sight.can_knock = hand.can_knock if to_move else 0
+
+
+@kernel
+def with_turn(turns: int, card: int, took: bool) -> int:
+    """A seat's log of turns, once it has discarded `card`. The oldest drops out."""
+    return (turns & (1 << 56) - 1) << 8 | TOOK * took | card + 1
+
+
+@kernel
+def logged_turn(turns: int, age: int) -> tuple[int, bool]:
+    """The discard of `age` turns ago, or NO_CARD, and whether that turn began with a take."""
+    turn = turns >> 8 * age
+    return (turn & TOOK - 1) - 1, turn & TOOK != 0
 
 
 @kernel
@@ -203,6 +219,7 @@ def _shed(hand: Record, card: int) -> None:
 
 @kernel
 def _discard(hand: Record, rules: Record, card: int) -> None:
+    hand.turns[hand.mover] = with_turn(hand.turns[hand.mover], card, hand.shown[hand.mover] & only(hand.drawn) != 0)
     _shed(hand, card)
     hand.thrown[hand.mover] |= only(card)
     hand.last_thrown[hand.mover] = card

@@ -6,9 +6,10 @@ import numpy as np
 from pydantic import Field
 
 from coev.support.arrays import Records
-from coev.support.settings import AnyCase, Count, Number, Settings, Whole
+from coev.support.settings import UNLESS_UNSET, AnyCase, Count, Number, Settings, Whole
 
 WALL = 2  # The cards of the stock that are never drawn.
+MOST_POINTS = 1000  # That a match can be played to.
 
 RULES = np.dtype(
     [
@@ -42,6 +43,8 @@ class StandardRules(Settings):
     """What equal deadwood after a knock means. OpenSpiel scores it as a draw."""
     max_moves: Annotated[Count, Field(le=10_000)] = 200
     """The hand is dead at the first discard from this move on, which ends endless taking of discards."""
+    match_to: Annotated[Annotated[Count, Field(le=MOST_POINTS)] | None, UNLESS_UNSET] = None
+    """A game is then a whole match to this many points, and not one hand."""
 
 
 def compile_rules(rules: RaceRules | StandardRules) -> Records:
@@ -52,7 +55,7 @@ def compile_rules(rules: RaceRules | StandardRules) -> Records:
         fields = {**rules.model_dump(), "knock_limit": 10, "max_moves": 199}
     else:
         fields = {
-            **rules.model_dump(exclude={"tie"}),
+            **rules.model_dump(exclude={"tie", "match_to"}),
             "standard": True,
             "tie_undercuts": rules.tie == "undercut",
         }

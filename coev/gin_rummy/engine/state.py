@@ -6,6 +6,9 @@ import numpy as np
 OFFERED, DRAWING, SHEDDING = 0, 1, 2
 # How a hand ended.
 IN_PLAY, KNOCKED, GINNED, UNDERCUT, TIED, DEAD = 0, 1, 2, 3, 4, 5
+# A seat's last turns are a byte each of one integer, the latest lowest: its discard's id plus 1, and a flag.
+LOGGED_TURNS = 8
+TOOK = 64  # It began the turn by taking the top discard.
 
 _LEGAL_MOVES = [
     ("can_discard", np.int64),
@@ -19,10 +22,13 @@ HAND = np.dtype(
         ("shown", np.int64, 2),  # Taken from the pile and still held, so the other seat knows of them.
         ("thrown", np.int64, 2),  # Ever discarded.
         ("passed", np.int64, 2),  # The other seat's discards that were left on the pile.
+        ("turns", np.int64, 2),
         ("pile", np.int64),  # The top card included.
         ("returns", np.float64, 2),
         ("key", np.uint64),
         ("trace", np.uint64),
+        ("scores", np.int16, 2),  # Of the match, before this hand.
+        ("target", np.int16),  # The score that wins the match, or 0 if the hand is played alone.
         *_LEGAL_MOVES,
         ("mover", np.int8),
         ("moves", np.int16),
@@ -45,10 +51,18 @@ SIGHT = np.dtype(
     [
         ("hand", np.int64),
         ("pile", np.int64),
+        ("shown", np.int64),
+        ("thrown", np.int64),
+        ("passed", np.int64),
+        ("turns", np.int64),
         ("rival_shown", np.int64),
         ("rival_thrown", np.int64),
         ("rival_passed", np.int64),
+        ("rival_turns", np.int64),
         ("key", np.uint64),
+        ("score", np.int16),
+        ("rival_score", np.int16),
+        ("target", np.int16),
         *_LEGAL_MOVES,
         ("seat", np.int8),
         ("moves", np.int16),

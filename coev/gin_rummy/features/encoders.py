@@ -7,11 +7,11 @@ import numpy as np
 from coev.games.base import Batch, Game, View
 from coev.games.encoders import Encoded, Encoder
 from coev.gin_rummy.belief.model import Belief, load_belief
-from coev.gin_rummy.engine.batch import GinBatch
 from coev.gin_rummy.engine.view import GinView
+from coev.gin_rummy.features import history
 from coev.gin_rummy.features.candidates import NUM_CHOICES, VERSION, card_features, feature_count
 from coev.gin_rummy.features.privileged import RIVAL_SIZE, rival_features
-from coev.support.arrays import Floats, Ints
+from coev.support.arrays import Floats, Ints, Records
 
 
 class PlaneBeliefEncoder(Encoder):
@@ -44,7 +44,29 @@ class CardEncoder(Encoder):
         return Encoded(*card_features(gin.sights, gin.rules, believed))
 
     def privileged(self, batch: Batch, rows: Ints, seats: Ints) -> Floats:
-        return rival_features(cast(GinBatch, batch), rows, seats)
+        own, rivals = (cast(GinView, batch.view(rows, side)) for side in (seats, 1 - seats))
+        return self._of_rival(own.sights, rivals.sights, own.rules)
+
+    def _of_rival(self, own: Records, rivals: Records, rules: Records) -> Floats:
+        return rival_features(own, rivals, rules)
+
+
+class HistoryEncoder(CardEncoder):
+    """The score and the history of the hand as well."""
+
+    version = history.VERSION
+    size = history.HISTORY_SIZE + CardEncoder.size
+
+    def __init__(self, game: Game) -> None:
+        super().__init__(game)
+        self.privileged_size += history.SECRETS_SIZE
+
+    def encode(self, view: View) -> Encoded:
+        cards, actions = card_features(sights := cast(GinView, view).sights, cast(GinView, view).rules)
+        return Encoded(np.concatenate([history.history_features(sights, actions), cards], axis=1), actions)
+
+    def _of_rival(self, own: Records, rivals: Records, rules: Records) -> Floats:
+        return np.concatenate([history.secret_features(own, rivals), rival_features(own, rivals, rules)], axis=1)
 
 
 class CardBeliefEncoder(CardEncoder):

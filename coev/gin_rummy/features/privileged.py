@@ -2,26 +2,24 @@
 
 import numpy as np
 
-from coev.gin_rummy.engine.batch import GinBatch
 from coev.gin_rummy.engine.cards import count, total_value
 from coev.gin_rummy.engine.melds import in_melds, meld_makers
 from coev.gin_rummy.engine.view import unseen
 from coev.gin_rummy.features.candidates import HAND_SIZE, hand_features
 from coev.gin_rummy.features.outlook import OUTLOOK, look_ahead
-from coev.support.arrays import Floats, Ints, Record, Records
+from coev.support.arrays import Floats, Record, Records
 from coev.support.compiled import kernel, put
 from coev.support.threads import in_parallel, shares
 
 RIVAL_SIZE = HAND_SIZE + 6
 
 
-def rival_features(batch: GinBatch, rows: Ints, seats: Ints) -> Floats:
-    """(rows, RIVAL_SIZE): the structure of the rival's hand, and how it bears on that of `seats`."""
-    found = np.empty((len(rows), RIVAL_SIZE), np.float32)
-    own, rivals = batch.view(rows, seats).sights, batch.view(rows, 1 - seats).sights
+def rival_features(own: Records, rivals: Records, rules: Records) -> Floats:
+    """(rows, RIVAL_SIZE), from both seats' sights: the structure of the rival's hand, and how it bears on one's own."""
+    found = np.empty((len(own), RIVAL_SIZE), np.float32)
     in_parallel(
-        lambda part: _describe_rivals(own[part], rivals[part], batch.rules, np.empty(1, OUTLOOK), found[part]),
-        shares(len(rows), 512),
+        lambda part: _describe_rivals(own[part], rivals[part], rules, np.empty(1, OUTLOOK), found[part]),
+        shares(len(own), 512),
     )
     return found
 

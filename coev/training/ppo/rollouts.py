@@ -28,7 +28,10 @@ class Rollout(NamedTuple):
 class Collector:
     """A decision whose seat has not yet come to move again has no outcome, so it waits for the next rollout."""
 
-    def __init__(self, turns: Turns, network: Network, steps: int, gamma: float, gae_lambda: float) -> None:
+    def __init__(
+        self, turns: Turns, network: Network, steps: int, gamma: float, gae_lambda: float, fused: bool = False
+    ) -> None:
+        self._forward = torch.compile(network.forward, dynamic=False) if fused else network
         self._turns, self._network, self._gamma, self._gae_lambda = turns, network, gamma, gae_lambda
         self._games, self._sides = turns.shape
         # The tables have a block of rows for each seat's waiting decisions, and then one for each step.
@@ -67,7 +70,7 @@ class Collector:
 
     def _take_turn(self, step: int) -> None:
         self._inputs[step], self._seats[step], self._learns[step] = self._turn
-        logits, values = self._network(self._turn.inputs)
+        logits, values = self._forward(self._turn.inputs)
         choices, self._log_probs[step] = sample(logits, self._network.compiled)
         self._choices[step], self._values[step] = choices, values[:, 0]
         self._rewards[step], self._over[step], self._turn = self._turns.play(choices, logits)
