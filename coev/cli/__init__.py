@@ -20,6 +20,7 @@ from coev.cli.populations import league_command, tournament_command
 from coev.cli.replay import replay_command
 from coev.cli.report import report_command
 from coev.cli.roster import agents_command, benchmark_command
+from coev.cli.serve import serve_command
 from coev.cli.sweep import sweep_app
 from coev.cli.train import train_command
 from coev.support.errors import CoevError
@@ -37,6 +38,7 @@ app.command("exploit")(exploit_command)
 app.command("tournament")(tournament_command)
 app.command("replay")(replay_command)
 app.command("export")(export_command)
+app.command("serve")(serve_command)
 app.command("check")(check_command)
 app.command("agents")(agents_command)
 app.command("benchmark")(benchmark_command)

@@ -44,6 +44,11 @@ class View(ABC):
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def scores(self) -> Ints | None:
+        """In a match, (rows, 3): the seat's own score, its rival's, and the target. Else None."""
+        return None
+
     def random_bits(self) -> Seeds:
         """64 random bits a row for this move. An agent that draws on these alone plays the same in any batch."""
         return draws(self.keys, self.moves)
@@ -129,6 +134,10 @@ class Observer(ABC):
     @abstractmethod
     def view(self, observation: Any, key: Seeds) -> View | int:
         """The view at this turn, or the action itself where the env only wants bookkeeping done."""
+
+    def keep_score(self, own: int, rival: int, target: int | None) -> None:
+        """Make the game part of a match that stands so. With no `target`, it is the game's usual one."""
+        raise CoevError("this game keeps no score between games, so its players take no scores")
 
 
 class Pretrained(NamedTuple):
@@ -221,6 +230,10 @@ class Game(ABC):
     def from_options(cls, options: Mapping[str, Any]) -> Self:
         """The game that `NAME:key=value` stands for. By default the options are the arguments of the class."""
         return cls(**options)
+
+    def _native(self, observation: Floats, mask: Bools, seat: int) -> Any:
+        """What its observer takes, from one row of a view's arrays."""
+        return {"observation": observation, "action_mask": mask.astype("int8")}
 
     def _device_batch(self) -> Any:
         """The subclass of `DeviceBatch` that plays it on a GPU, if there is one."""

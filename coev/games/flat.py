@@ -31,6 +31,9 @@ class FlatGame(Game):
     def observer(self, seat: int | None = None) -> Observer:
         return _FlatObserver(self, seat)
 
+    def _native(self, observation: Floats, mask: Bools, seat: int) -> Any:
+        return self.layout_of(seat).rebuild(observation, mask)
+
     def view_of(self, columns: Columns) -> View:
         return FlatView.of_positions(self, columns["observation"], columns["mask"])
 

@@ -15,6 +15,7 @@ from coev.gin_rummy.engine.rules import RaceRules, StandardRules, compile_rules
 from coev.gin_rummy.engine.state import SIGHT
 from coev.gin_rummy.engine.view import NUM_PLANES, GinView
 from coev.gin_rummy.network_kinds import KINDS
+from coev.support.arrays import Bools, Floats
 from coev.support.errors import CoevError
 from coev.support.references import resolved
 
@@ -92,6 +93,9 @@ class GinRummy(Game):
 
     def observer(self) -> GinObserver:
         return GinObserver(self, self.compiled_rules)
+
+    def _native(self, observation: Floats, mask: Bools, seat: int) -> Any:
+        return super()._native(observation.reshape(NUM_PLANES, 52), mask, seat)
 
     def view_of(self, columns: Columns) -> GinView:
         sights = np.zeros(len(columns["hand"]), SIGHT)

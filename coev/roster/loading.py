@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from coev.agents.base import Agent, BySeat
 from coev.agents.function import FunctionAgent
 from coev.agents.mixture import Mixture
+from coev.agents.program import is_command, load_program
 from coev.games.base import Game, Pretrained
 from coev.games.registry import GameSpec, built_in_games, load_game
 from coev.llm.saved import LLM_FILE
@@ -45,8 +46,8 @@ def load_agent(spec: AgentSpec, game: GameSpec = "gin", *, network: Any = None) 
         spec: A name with any options (`gold:knock_threshold=5`), a run folder or a checkpoint file. Or an `Agent`, a
             subclass of it, or a function from one observation to an action, which text names as `module:Name` or
             `file.py:Name`. Or a list with an agent for each seat. Or a mixture, from which one agent is drawn for
-            each game: a dict of agents and their weights, or `mix:3*ace+gold`. A name wins over a folder, so
-            write `./gold`.
+            each game: a dict of agents and their weights, or `mix:3*ace+gold`. Or `cmd:PROGRAM ARGUMENTS`,
+            a program that speaks the line protocol. A name wins over a folder, so write `./gold`.
         game: As for `load_game`.
         network: For a checkpoint of your own `torch.nn.Module`, its class. `RUN:network=file.py:Class` says the same.
     """
@@ -77,7 +78,7 @@ def shipped_agents(game: Game) -> dict[str, Path]:
 
 def earlier_editions(spec: object, game: Game) -> list[Agent]:
     """What `spec` stood for in earlier releases, newest first, if it names a shipped network that has been replaced."""
-    name, options = split_spec(spec) if isinstance(spec, str) else ("", {})
+    name, options = split_spec(spec) if isinstance(spec, str) and not is_command(spec) else ("", {})
     if not isinstance(expert := game.experts.get(name.lower()), Pretrained):
         return []
     return [_load_file(path, game, _label(str(spec), name, expert), options) for path in expert.earlier]
@@ -91,6 +92,8 @@ def _label(spec: str, name: str, expert: Any) -> str:
 def _from_text(spec: str, game: Game, more_options: dict[str, Any]) -> Agent:
     if spec.strip().lower().startswith(mixtures.PREFIX):
         return _mixture(mixtures.parse_mixture(spec), game, spec.strip(), more_options)
+    if is_command(spec):
+        return load_program(spec, game)
     name, options = split_unless_path(spec)
     word, options = name.lower(), options | more_options
     # Another game's expert may suit this one, as it does the same game from PettingZoo. If not, it says why.

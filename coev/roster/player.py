@@ -1,6 +1,6 @@
 """`make_player`: one of our agents in one seat of anybody's environment."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -43,14 +43,22 @@ class Player:
         self._games = 0
         self.reset()
 
-    def reset(self) -> None:
-        """Forget the last game."""
+    def reset(self, scores: Sequence[int] | None = None, target: int | None = None) -> None:
+        """Forget the last game.
+
+        In a match, give the `scores` before this game, the player's own first, and any `target` but the usual one.
+        With no scores it plays a lone game, for points.
+        """
         self._games += 1
         self._key = choice_keys(Stream.PLAY, self._seed, np.array([self._games]))
         game, seat = self._game, self._seat
         self._observer = (
             game.observer(seat) if seat is not None and isinstance(game, PettingZooGame) else game.observer()
         )
+        if scores is not None:
+            self._observer.keep_score(*_read_scores(scores, target))
+        elif target is not None:
+            raise CoevError("a target goes with the scores, so give those too")
         self._turns = 0
         self._unplayed: View | None = None  # A turn that was looked at, and for which `act` has not been called.
 
@@ -83,6 +91,11 @@ class Player:
         actions = np.arange(encoder.num_choices) if encoded.meanings is None else encoded.meanings[0]
         return Features(encoded.inputs[0, : encoder.size], encoded.inputs[0, encoder.size :] > 0, actions)
 
+    def _act_on_arrays(self, observation: Floats, mask: Bools) -> int:
+        """`act`, in the numbers of a view."""
+        view = self._view(self._game._native(observation, mask, self._seat or 0), {MASK: mask.astype(np.int8)})
+        return view if isinstance(view, int) else self._play(view)
+
     def _view(self, observation: Any, info: Mapping[str, Any] | None) -> View | int:
         if info and MASK in info and not (isinstance(observation, Mapping) and MASK in observation):
             observation = {"observation": observation, MASK: info[MASK]}
@@ -103,6 +116,23 @@ class Player:
             return int(self._agent.act(view)[0])
 
 
+def _read_scores(scores: Sequence[int], target: int | None) -> tuple[int, int, int | None]:
+    try:
+        own, rival = scores
+        given = (own, rival) if target is None else (own, rival, target)
+        if all(int(number) == number for number in given):  # A referee may count its points in floats.
+            return int(own), int(rival), None if target is None else int(target)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise CoevError(f"expected two whole scores, the player's own first, and any target; found {scores!r}, {target!r}")
+
+
+def load_fair_agent(spec: AgentSpec, game: Game) -> Agent:
+    if (agent := load_agent(spec, game)).sees_everything:
+        raise CoevError(f"{agent.name} needs the hidden cards, and a player is shown only its own")
+    return agent
+
+
 def make_player(agent: AgentSpec, game: GameSpec = "gin", seed: int = 0, *, seat: int | str | None = None) -> Player:
     """`agent` as one seat of an environment that you run. `seed` fixes any random choices of its own.
 
@@ -115,7 +145,5 @@ def make_player(agent: AgentSpec, game: GameSpec = "gin", seed: int = 0, *, seat
     names = list(getattr(rules, "seat_names", ()))
     if seat is not None and seat not in (*names, *range(rules.num_seats)):
         raise unknown("seat", str(seat), map(str, names or range(rules.num_seats)))
-    loaded = load_agent(agent, rules)
-    if loaded.sees_everything:
-        raise CoevError(f"{loaded.name} needs the hidden cards, and a player is shown only its own")
+    loaded = load_fair_agent(agent, rules)
     return Player(loaded, rules, seed, names.index(seat) if seat in names else cast(int | None, seat))

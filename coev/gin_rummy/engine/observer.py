@@ -8,17 +8,17 @@ import numpy as np
 from coev.games.base import Game, Observer
 from coev.gin_rummy.engine.actions import DISCARD, DRAW_STOCK, KNOCK, NUM_ACTIONS, TAKE_DISCARD
 from coev.gin_rummy.engine.cards import NO_CARD, Cards
+from coev.gin_rummy.engine.play import with_turn
+from coev.gin_rummy.engine.rules import MOST_POINTS, USUAL_TARGET
 from coev.gin_rummy.engine.state import DRAWING, OFFERED, SHEDDING, SIGHT
 from coev.gin_rummy.engine.view import NUM_PLANES, GinView
 from coev.support.arrays import Bools, Records, Seeds
 from coev.support.errors import CoevError
 
 _NO_HISTORY = {
-    "rival_thrown": 0,
-    "rival_passed": 0,
+    **dict.fromkeys(["shown", "thrown", "passed", "turns", "rival_thrown", "rival_passed", "rival_turns", "moves"], 0),
     "rival_last_thrown": NO_CARD,
     "drawn": NO_CARD,
-    "moves": 0,
 }
 
 
@@ -29,6 +29,17 @@ class GinObserver(Observer):
         self._game = game
         self._rules = rules
         self._last: dict[str, int] | None = None
+        self._match: dict[str, int] = {}
+
+    def keep_score(self, own: int, rival: int, target: int | None) -> None:
+        if not self._rules["standard"][0]:
+            super().keep_score(own, rival, target)
+        target = self._game.describe_rules().get("match_to", USUAL_TARGET) if target is None else target
+        if not 1 <= target <= MOST_POINTS:
+            raise CoevError(f"the target must be from 1 to {MOST_POINTS}, not {target}")
+        if not (0 <= own < target and 0 <= rival < target):
+            raise CoevError(f"in a match to {target}, scores are from 0 to {target - 1}, not {own} and {rival}")
+        self._match = {"score": own, "rival_score": rival, "target": target}
 
     def view(self, observation: Any, key: Seeds) -> GinView | int:
         planes, mask = _unpack(observation)
@@ -38,7 +49,7 @@ class GinObserver(Observer):
         self._last = now | self._history(now)
         sight = np.zeros(1, SIGHT)
         sight["key"] = key
-        for name, value in self._last.items():
+        for name, value in (self._last | self._match).items():
             sight[name] = value
         return GinView(self._game, self._rules, np.zeros(1, np.int64), sight)
 
@@ -70,11 +81,19 @@ class GinObserver(Observer):
                 return past  # Asked again.
             gained, lost = now["hand"] & ~last["hand"], last["hand"] & ~now["hand"]
             if gained.bit_count() == 1 and not lost and now["pile"] == last["pile"] & ~gained:
+                if gained & last["pile"]:
+                    past["shown"] |= gained
+                elif last["rival_last_thrown"] != NO_CARD:
+                    past["passed"] |= 1 << last["top"]
                 return past | {"drawn": _card(gained), "moves": last["moves"] + 1}
             discarded = lost.bit_count() == 1 and lost & (now["pile"] | now["rival_shown"])
             if not gained and discarded and not last["pile"] & ~now["pile"]:
+                took = last["drawn"] != NO_CARD and last["shown"] >> last["drawn"] & 1 == 1
+                past["turns"] = with_turn(last["turns"], _card(lost), took)
+                past["thrown"] |= lost
+                past["shown"] &= ~lost
                 past["rival_passed"] |= lost & now["pile"]
-                return _after_rival_discard(past, now, moves=last["moves"] + 3)
+                return _after_rival_discard(past, now, not lost & now["pile"], moves=last["moves"] + 3)
         return self._opening_history(now)
 
     def _opening_history(self, now: dict[str, int]) -> dict[str, int]:
@@ -83,14 +102,20 @@ class GinObserver(Observer):
             return dict(_NO_HISTORY)
         if now["can_plain"] == 1 << DRAW_STOCK:  # Both passed the first upcard.
             return _NO_HISTORY | {"moves": 2}
-        return _after_rival_discard(_NO_HISTORY, now, moves=1)
+        took_upcard = bool(now["rival_shown"]) and now["pile"].bit_count() == 1
+        return _after_rival_discard(_NO_HISTORY, now, took_upcard, moves=1)
 
 
-def _after_rival_discard(past: dict[str, int], now: dict[str, int], moves: int) -> dict[str, int]:
+def _after_rival_discard(past: dict[str, int], now: dict[str, int], took: bool, moves: int) -> dict[str, int]:
     if now["top"] == NO_CARD:
         raise CoevError("the observation shows no top discard, but a draw always follows one")
-    thrown = past["rival_thrown"] | 1 << now["top"]
-    return past | {"rival_thrown": thrown, "rival_last_thrown": now["top"], "drawn": NO_CARD, "moves": moves}
+    return past | {
+        "rival_thrown": past["rival_thrown"] | 1 << now["top"],
+        "rival_turns": with_turn(past["rival_turns"], now["top"], took),
+        "rival_last_thrown": now["top"],
+        "drawn": NO_CARD,
+        "moves": moves,
+    }
 
 
 def _unpack(observation: Any) -> tuple[Bools, Bools]:

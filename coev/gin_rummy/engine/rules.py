@@ -9,7 +9,7 @@ from coev.support.arrays import Records
 from coev.support.settings import UNLESS_UNSET, AnyCase, Count, Number, Settings, Whole
 
 WALL = 2  # The cards of the stock that are never drawn.
-MOST_POINTS = 1000  # That a match can be played to.
+USUAL_TARGET, MOST_POINTS = 100, 1000  # That a match is played to.
 
 RULES = np.dtype(
     [

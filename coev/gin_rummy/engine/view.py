@@ -19,6 +19,11 @@ class GinView(View):
         self.rules = rules
         self.sights = sights
 
+    @property
+    def scores(self) -> Ints | None:
+        scores = np.stack([self.sights[name] for name in ("score", "rival_score", "target")], axis=1)
+        return scores if scores[:, 2].any() else None
+
     def mask(self) -> Bools:
         return _masks(self.sights)
 
