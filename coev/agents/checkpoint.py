@@ -86,7 +86,7 @@ def load_checkpoint(path: Path, game: Game, name: str, sample: bool | None = Non
             network = build_network(architecture, game, embedding)
         assign_weights(network, weights, path)
     agent = NetworkAgent(name, network, game, header.get("sample") is True if sample is None else sample)
-    agent.training = header.get("training", {})
+    agent.training, agent.trained_rules = header.get("training", {}), header.get("rules", {})
     return agent
 
 

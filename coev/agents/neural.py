@@ -28,6 +28,7 @@ class NetworkAgent(Agent):
         self.sample = sample
         self.encoder = make_encoder(network.architecture.encoder, game)
         self.training: dict[str, Any] = {}  # How the weights came about, if they were loaded.
+        self.trained_rules: dict[str, Any] = {}
         self._memory = Memory(2 * network.architecture.hidden[-1], np.float32)
 
     def check(self, game: Game) -> None:

@@ -39,7 +39,20 @@ def is_command(spec: object) -> bool:
 
 def load_program(spec: str, game: Game) -> "ProgramAgent":
     """It starts the program, so that one that cannot play is an error now."""
-    name = spec.strip()
+    name, (words, options) = spec.strip(), _split(spec.strip())
+    link = _Link(name, words, _Options.parse(options, name).timeout, game)
+    with link.talking():
+        return ProgramAgent(link)
+
+
+def program_name(spec: str) -> str:
+    """The command without its folders, or the arguments that follow an option."""
+    words = itertools.takewhile(lambda word: not word.startswith("-"), _split(spec.strip())[0])
+    return " ".join(Path(word).name for word in itertools.islice(words, 3))
+
+
+def _split(name: str) -> tuple[list[str], dict[str, str]]:
+    """The command, and the options in front of it."""
     try:
         words = shlex.split(name[len(PREFIX) :])
     except ValueError as error:
@@ -47,10 +60,7 @@ def load_program(spec: str, game: Game) -> "ProgramAgent":
     options = dict(word.split("=", 1) for word in itertools.takewhile(re.compile(r"\w+=").match, words))
     if not (words := words[len(options) :]):
         raise CoevError(f"{name}: name a program, as in {PREFIX}./bot")
-    words = [str(expand_home(word)) if word.startswith("~/") else word for word in words]
-    link = _Link(name, words, _Options.parse(options, name).timeout, game)
-    with link.talking():
-        return ProgramAgent(link)
+    return [str(expand_home(word)) if word.startswith("~/") else word for word in words], options
 
 
 class _Link:
@@ -58,7 +68,6 @@ class _Link:
 
     def __init__(self, name: str, words: list[str], timeout: float, game: Game) -> None:
         self.name, self.words, self.game, self._timeout = name, words, game, timeout
-        self.title = Path(words[0]).name
         self.ended: deque[int] = deque()  # The garbage collector adds to it, and so may not wait for the lock.
         self.numbers = itertools.count(1)
         self._in_play: set[int] = set()
@@ -97,13 +106,13 @@ class _Link:
             action = int(self._answer(program, rf"move\s+{number}\s+(-?\d{{1,18}})", f"move {number} ACTION"))
             if not (0 <= action < len(mask) and mask[action]):
                 legal = np.flatnonzero(mask).tolist()
-                raise ProgramError(f"chose the illegal action {action}; the legal ones were {str(legal):.200}")
+                raise ProgramError(f"chose the illegal action {action}; the legal ones were {legal!s:.200}")
             return action
 
     def _start(self) -> Program:
         self._program, self._in_play = (program := Program(self.words)), set()
         program.send(" ".join(["coev", str(VERSION), *describe_game(self.game)]))
-        self.title = self._answer(program, rf"ready\s+{VERSION}($|\s.*)", f"ready {VERSION}").strip()[:40] or self.title
+        self._answer(program, rf"ready\s+{VERSION}($|\s.*)", f"ready {VERSION}")
         return program
 
     def _answer(self, program: Program, pattern: str, expected: str) -> str:
@@ -124,7 +133,7 @@ class ProgramAgent(Agent):
     """Each seat of each game is a game of its own to the program, with a number that is never used again."""
 
     def __init__(self, link: _Link) -> None:
-        self.name, self.title = link.name, link.title
+        self.name = link.name
         self._link = link
         self._keys: dict[tuple[int, int], int] = {}  # By row and seat, as are the numbers.
         self._numbers: dict[tuple[int, int], int] = {}

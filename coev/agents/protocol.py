@@ -58,7 +58,9 @@ def read_turn(words: list[str], game: Game) -> tuple[Floats, Bools]:
     except ValueError as error:
         raise CoevError(f"observation: {error}") from None
     if len(observation) != game.observation_size or not np.isfinite(observation).all():
-        raise CoevError(f"an observation of {game.name} is {game.observation_size} finite numbers; found {len(numbers)}")
+        raise CoevError(
+            f"an observation of {game.name} is {game.observation_size} finite numbers; found {len(numbers)}"
+        )
     return observation, np.isin(np.arange(game.num_actions), legal)
 
 

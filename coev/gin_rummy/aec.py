@@ -68,6 +68,8 @@ class raw_env(AECEnv, EzPickle):
         rewards = {"knock_reward": knock_reward, "gin_reward": gin_reward}
         settings |= {name: reward for name, reward in rewards.items() if reward is not None}
         self.game = RULE_SETS[rules].from_options(settings)
+        if "match_to" in self.game.describe_rules():
+            raise CoevError("this env plays one hand, so it takes no match_to")
         self.render_mode = render_mode
         self.possible_agents = ["player_0", "player_1"]
         self._shows_unseen = bool(opponents_hand_visible)

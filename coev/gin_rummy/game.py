@@ -20,6 +20,7 @@ from coev.support.errors import CoevError
 from coev.support.references import resolved
 
 SHIPPED = Path(__file__).parent / "shipped"
+MATCH_PAY = 4  # For winning one. That makes a point worth about as much as it is in a lone hand.
 
 _DEFAULTS = {
     "total_steps": 1_500_000,
@@ -147,7 +148,7 @@ class _Matches(GinStandard):
     win_kinds = ()
     # The shaping is all paid back at the end, so only the match counts.
     defaults: ClassVar = _DEFAULTS | {
-        "reward": {"scale": 0, "win": 4, "loss": -4, "draw": 0, "shaping": 0.04},
+        "reward": {"scale": 0, "win": MATCH_PAY, "loss": -MATCH_PAY, "draw": 0, "shaping": 0.04},
         "select_by": score,
         "eval_games": 4000,
         "selection_games": 1024,

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from coev.agents.base import Agent
+from coev.agents.program import is_command
 from coev.arena.contest import ContestSettings
 from coev.arena.zero_sum import check_two_sides
 from coev.games.base import Game
@@ -89,7 +90,7 @@ def load_entrants(specs: Sequence[AgentSpec], game: Game) -> list[Agent]:
 
 
 def _expanded(spec: AgentSpec, alone: bool) -> list[AgentSpec]:
-    if not isinstance(spec, str | os.PathLike):
+    if not isinstance(spec, str | os.PathLike) or is_command(spec):
         return [spec]
     text = os.fspath(spec)
     name = split_unless_path(text)[0]

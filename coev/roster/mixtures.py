@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from coev.agents.program import is_command
 from coev.support.errors import CoevError
 from coev.support.files import expand_home, write_json
 from coev.support.settings import split_unless_path
@@ -42,7 +43,7 @@ def write_mixture(file: Path, weights: Mapping[str, float]) -> None:
     """Paths are stored from the file's folder, so that it can be moved with them."""
     agents = {}
     for spec, weight in weights.items():
-        name = split_unless_path(spec)[0]
+        name = spec if is_command(spec) else split_unless_path(spec)[0]
         if (path := expand_home(name)).is_file() or any(path.glob("*.safetensors")):
             agents[f"./{os.path.relpath(path.resolve(), file.parent.resolve())}{spec.strip()[len(name) :]}"] = weight
         else:

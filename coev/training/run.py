@@ -143,7 +143,7 @@ class Run:
         episodes = Episodes(batch, matchmaker, pay, config.seed, itself, processes)
         if not setup.algorithm:
             return episodes, MmdLearner(part, loss, episodes, encoder, *rest)
-        if config.every_seat or network.has_own_loss:
+        if config.every_seat or (network.has_own_loss and config.algo == "ppo" and not config.algo_options):
             host = HostTurns(episodes, encoder, network, config.gamma)
             return episodes, PpoLearner(part, loss, host, *rest, config.torch_compile)
         return episodes, Learner(part, setup.algorithm, loss, EpisodeVecEnv(episodes, encoder, setup.shape), *rest)

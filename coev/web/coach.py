@@ -29,7 +29,7 @@ class Coach:
 
     def review(self, finished: Hand, judged: bool) -> list[Json]:
         """The scene before each move and after the last. If `judged`, the player's choices have a verdict."""
-        hand, frames = Hand(finished.game, finished.seed), []
+        hand, frames = Hand(finished.game, finished.seed, finished.scores), []
         for move in finished.moves:
             verdict = self._verdict(hand.view(PLAYER), move.decision.action) if judged and move.seat == PLAYER else None
             frames.append({"scene": scene(hand, open_hands=True), "verdict": verdict})

@@ -1,6 +1,7 @@
 """One hand at a table: the engine's state, and the record of how it came about."""
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from coev.gin_rummy.engine.actions import DECLARE_DEAD, DISCARD, DRAW_STOCK, GIN
 from coev.gin_rummy.engine.batch import GinBatch
 from coev.gin_rummy.engine.cards import NO_CARD
 from coev.gin_rummy.engine.match import next_dealer
+from coev.gin_rummy.engine.rules import USUAL_TARGET
 from coev.gin_rummy.engine.showdown import SettledHand, settle
 from coev.gin_rummy.engine.state import GINNED, OFFERED
 from coev.gin_rummy.engine.view import GinView
@@ -46,27 +48,29 @@ def kind_of(action: int, phase: int) -> str:
 
 
 class Hand:
-    def __init__(self, game: GinRummy, seed: int) -> None:
-        """`seed` fixes the cards, the dealer and the agents' random choices."""
+    def __init__(self, game: GinRummy, seed: int, scores: Sequence[int] = (0, 0)) -> None:
+        """`seed` fixes the cards, the dealer and the agents' random choices. A standard hand is part of a match."""
         self.game = game
         self.seed = seed
         self._batch = game.hands(1)
         self._batch.reset(_ROW, deal_seeds(Stream.PLAY, seed, _ROW), choice_keys(Stream.PLAY, seed, _ROW))
         self._state = self._batch.hands[0]
+        self.scores = tuple(scores) if game.standard else (0, 0)
+        self._state["scores"], self._state["target"] = self.scores, USUAL_TARGET * game.standard
         self.dealer = int(self._state["dealer"])
         self.pile = [] if self._state["top"] == NO_CARD else [int(self._state["top"])]  # From the bottom up.
         self.moves: list[Move] = []
         self.settled: SettledHand | None = None
 
     @classmethod
-    def secret(cls, game: GinRummy) -> "Hand":
+    def secret(cls, game: GinRummy, scores: Sequence[int] = (0, 0)) -> "Hand":
         """The seed is too long to find from the cards, and says nothing of any other hand's."""
-        return cls(game, secrets.randbits(63))
+        return cls(game, secrets.randbits(63), scores)
 
-    def following(self) -> "Hand":
+    def following(self, scores: Sequence[int]) -> "Hand":
         """A hand whose seed picks the rightful next dealer, so that the seed alone replays it."""
         dealer = next_dealer(self._state)
-        while (hand := Hand.secret(self.game)).dealer != dealer:
+        while (hand := Hand.secret(self.game, scores)).dealer != dealer:
             pass
         return hand
 

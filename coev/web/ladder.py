@@ -8,8 +8,10 @@ from typing import cast
 
 from coev.agents.base import Agent
 from coev.agents.neural import NetworkAgent
+from coev.agents.program import is_command, program_name
 from coev.agents.uniform import RandomAgent
 from coev.games.registry import load_game
+from coev.gin_rummy.engine.rules import USUAL_TARGET
 from coev.gin_rummy.experts.gold import GoldAgent
 from coev.gin_rummy.experts.simple import SimpleAgent
 from coev.gin_rummy.game import GinRummy
@@ -21,8 +23,6 @@ from coev.web.coach import Coach
 from coev.web.lazy import LazyAgent
 from coev.web.messages import Json
 from coev.web.rungs import MEASURES, RUNGS, STRENGTHS_FILE, Rung, Strengths
-
-MATCH_TO = 100
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Ladder:
 
     def __init__(self, name: str, strengths: Strengths) -> None:
         self.game = cast(GinRummy, load_game(name))
-        self.match_to = MATCH_TO if self.game.standard else None
+        self.match_to = USUAL_TARGET if self.game.standard else None
         rungs = [
             Opponent(spec, rung.title, rung.about, self._seated(spec, rung), _strength(strengths, name, spec))
             for spec, rung in RUNGS.items()
@@ -102,6 +102,8 @@ def load_ladders(guests: Sequence[str], say: Callable[[str], None]) -> dict[str,
 
 def _title(spec: str) -> str:
     """Enough to know an agent by, without the folders or the address that its spec may hold."""
+    if is_command(spec):
+        return program_name(spec)
     name, options = split_unless_path(spec)
     if "model" in options:
         return options["model"]

@@ -11,6 +11,7 @@ from anyio import CapacityLimiter, to_thread
 from coev.gin_rummy.engine.cards import RANKS, SUITS
 from coev.gin_rummy.engine.match import MAX_HANDS
 from coev.support.errors import CoevError, IllegalActionError
+from coev.support.programs import ProgramError
 from coev.web.hand import Decision, Hand
 from coev.web.ladder import Ladder, Opponent
 from coev.web.messages import PLAYER, Json, choices, log_entry, result, scene
@@ -73,7 +74,7 @@ class Table:
         self._expect(step)
         if self.finished or not self.hand.settled:
             raise OutOfTurnError("the match is over" if self.finished else "the hand is not over")
-        self.hand = self.hand.following()
+        self.hand = self.hand.following(self._scores)
         self._step += 1
 
     def advice(self) -> Json:
@@ -130,6 +131,9 @@ class Table:
         except IllegalActionError as error:  # Its text lists the agent's cards.
             _log.error("%s", error)
             self._failure = "It chose a move that the rules forbid."
+        except ProgramError as error:  # It quotes the program, which may have printed its cards in any form.
+            _log.error("%s", error)
+            self._failure = "Its program failed, and the server has printed how."
         except CoevError as error:
             _log.error("%s", error)
             self._failure = _CARD.sub("??", str(error))  # It may quote a model's prompt or reply.

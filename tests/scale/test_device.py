@@ -44,12 +44,13 @@ def test_games_and_their_features_are_the_cpus_move_for_move(device, name, playe
     def assert_equal(tensor, array):
         np.testing.assert_allclose(tensor.cpu().numpy(), array, rtol=1e-6, atol=1e-6)  # A GPU fuses its products.
 
-    for _ in range(160):
+    for step in range(160):
         over, deals = np.flatnonzero(host.mover == OVER), np.full(size, -1)
         deals[over], dealt = dealt + np.arange(len(over)), dealt + len(over)
         host.reset(over, deal_seeds(Stream.TRAINING, 5, deals[over]), deals[over].astype(np.uint64))
         twin.reset(deal_stream(Stream.TRAINING, 5), torch.tensor(deals, device=device))
-        for features in twin.features:
+        # The simulator is slow, so there they take turns. A third comes round to draws and discards alike.
+        for features in twin.features if device.type == "cuda" else [twin.features[step % len(twin.features)]]:
             encoder = make_encoder(features, game)
             encoded, (inputs, meanings) = encoder.encode(host.view(rows)), twin.encode(features)
             assert_equal(inputs, encoded.inputs)

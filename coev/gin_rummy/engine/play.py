@@ -63,7 +63,7 @@ def deal(hand: Record, rules: Record) -> None:
     if rules.standard:
         _await_draw(hand, OFFERED, 1 << DRAW_STOCK | 1 << TAKE_DISCARD)
     else:
-        _await_discard(hand, rules, NO_CARD)
+        await_discard(hand, rules, NO_CARD)
 
 
 @kernel
@@ -153,7 +153,7 @@ def _await_draw(hand: Record, phase: int, actions: int) -> None:
 
 
 @kernel
-def _await_discard(hand: Record, rules: Record, taken: int) -> None:
+def await_discard(hand: Record, rules: Record, taken: int) -> None:
     held = hand.held[hand.mover]
     hand.phase = SHEDDING
     hand.can_plain = hand.can_knock = 0
@@ -199,7 +199,7 @@ def _draw_stock(hand: Record, rules: Record) -> None:
         hand.passed[hand.mover] |= only(hand.top)
     hand.drawn = _off_the_stock(hand)
     hand.held[hand.mover] |= only(hand.drawn)
-    _await_discard(hand, rules, NO_CARD)
+    await_discard(hand, rules, NO_CARD)
 
 
 @kernel
@@ -208,7 +208,7 @@ def _take_discard(hand: Record, rules: Record) -> None:
     hand.pile ^= only(hand.drawn)
     hand.held[hand.mover] |= only(hand.drawn)
     hand.shown[hand.mover] |= only(hand.drawn)
-    _await_discard(hand, rules, hand.drawn)
+    await_discard(hand, rules, hand.drawn)
 
 
 @kernel

@@ -12,6 +12,7 @@ from coev.gin_rummy.features import history
 from coev.gin_rummy.features.candidates import NUM_CHOICES, VERSION, card_features, feature_count
 from coev.gin_rummy.features.privileged import RIVAL_SIZE, rival_features
 from coev.support.arrays import Floats, Ints, Records
+from coev.support.errors import CoevError
 
 
 class PlaneBeliefEncoder(Encoder):
@@ -62,7 +63,10 @@ class HistoryEncoder(CardEncoder):
         self.privileged_size += history.SECRETS_SIZE
 
     def encode(self, view: View) -> Encoded:
-        cards, actions = card_features(sights := cast(GinView, view).sights, cast(GinView, view).rules)
+        sights, rules = cast(GinView, view).sights, cast(GinView, view).rules
+        if ((sights["rival_thrown"] != 0) & (sights["rival_turns"] == 0)).any():
+            raise CoevError('these games were recorded without their history; record them again, or use "cards"')
+        cards, actions = card_features(sights, rules)
         return Encoded(np.concatenate([history.history_features(sights, actions), cards], axis=1), actions)
 
     def _of_rival(self, own: Records, rivals: Records, rules: Records) -> Floats:

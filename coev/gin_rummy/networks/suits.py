@@ -32,7 +32,7 @@ _LEVELS_WEIGHT = 0.3  # In the belief's loss, beside 1 for the cards.
 
 
 class Guess(NamedTuple):
-    """The belief, as logits."""
+    """The belief. A network gives it as logits."""
 
     cards: Tensor
     """(batch, 52, SECRET_PLANES)."""
@@ -97,21 +97,25 @@ class SuitNetwork(Network):
         return logits, Guess(cards[..., :SECRET_PLANES].float(), levels)
 
     def values(self, inputs: Tensor) -> Tensor:
-        seen = zip(_suits_and_summary(inputs), self._secrets(inputs), strict=True)
+        seen = zip(_suits_and_summary(inputs), _suits_and_figures(inputs[:, -self.shape.privileged :]), strict=True)
         with _half_precision(inputs):
             table = self.value_tower(*(torch.cat(parts, dim=-1) for parts in seen))[1]
         return self.value_net(table.float())
 
     def with_own_loss(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        (logits, guess), (suits, figures) = self.logits_and_guess(inputs), self._secrets(inputs)
-        planes = suits[..., :-1].unflatten(2, (SECRET_PLANES, 13)).transpose(2, 3).flatten(1, 2)
-        loss = binary_cross_entropy_with_logits(guess.cards, planes)
-        loss = loss + _LEVELS_WEIGHT * binary_cross_entropy_with_logits(guess.deadwood, figures[:, :_LEVELS])
-        return logits, self.values(inputs), loss
+        logits, guess = self.logits_and_guess(inputs)
+        cards, deadwood = map(binary_cross_entropy_with_logits, guess, truth(inputs[:, -self.shape.privileged :]))
+        return logits, self.values(inputs), cards + _LEVELS_WEIGHT * deadwood
 
-    def _secrets(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        secrets = inputs[:, -self.shape.privileged :]
-        return secrets[:, : 4 * SECRET_SUIT_SIZE].unflatten(1, (4, -1)), secrets[:, 4 * SECRET_SUIT_SIZE :]
+
+def truth(secrets: Tensor) -> Guess:
+    """What a perfect belief would give as chances."""
+    suits, figures = _suits_and_figures(secrets)
+    return Guess(suits[..., :-1].unflatten(2, (SECRET_PLANES, 13)).transpose(2, 3).flatten(1, 2), figures[:, :_LEVELS])
+
+
+def _suits_and_figures(secrets: Tensor) -> tuple[Tensor, Tensor]:
+    return secrets[:, : 4 * SECRET_SUIT_SIZE].unflatten(1, (4, -1)), secrets[:, 4 * SECRET_SUIT_SIZE :]
 
 
 def _suits_and_summary(inputs: Tensor) -> tuple[Tensor, Tensor]:

@@ -12,6 +12,7 @@ from coev.gin_rummy.engine.state import SIGHT
 from coev.gin_rummy.engine.view import GinView
 from coev.gin_rummy.experts.base import GinAgent
 from coev.gin_rummy.game import GinRummy
+from coev.gin_rummy.search.challenge import Challenge
 from coev.gin_rummy.search.deals import Dealer, OpenDealer
 from coev.gin_rummy.search.options import SearchOptions
 from coev.gin_rummy.search.playouts import Playouts
@@ -24,9 +25,10 @@ from coev.support.compiled import stopwatch
 from coev.support.errors import CoevError
 
 if TYPE_CHECKING:
-    from coev.gin_rummy.search.guides import NetworkPrior
+    from coev.gin_rummy.search.guides import NetworkPrior, NetworkValue
+    from coev.gin_rummy.search.inference import InferringDealer
 
-_FEWEST_DEALS, _MOST_DEALS = 8, 128  # In one wave.
+_FEWEST_DEALS, _NETWORK_DEALS, _MOST_DEALS = 8, 40, 128  # In one wave.
 _TO_THE_END = 1 << 30
 _POINTS_TO_A_WIN = 25  # About what a standard hand is won by.
 _OWN_SHARE = 0.1  # Of a prior, kept for moves that the network all but rules out.
@@ -48,7 +50,7 @@ class SearchAgent(GinAgent):
         game: GinRummy,
         belief: Belief | None = None,
         prior: "NetworkPrior | None" = None,
-        value: Callable[[Records, Records], Floats] | None = None,
+        value: "NetworkValue | None" = None,
     ) -> None:
         self.name = options.kind
         self._options = options
@@ -57,7 +59,7 @@ class SearchAgent(GinAgent):
         self._prior = prior
         self._value = value
         self._plays_on = prior.agent if prior and options.policy == "prior" else None
-        self._fewest_deals = _MOST_DEALS if self._plays_on else _FEWEST_DEALS  # A network is slow on a few rows.
+        self._fewest_deals = _NETWORK_DEALS if self._plays_on else _FEWEST_DEALS  # A network is slow on a few rows.
         self._flat = options.kind == "flat"
         self._for_wins = goal_of(options, game) == "win"
         self._per_return = 1 / _POINTS_TO_A_WIN if game.standard and not self._for_wins else 1.0
@@ -78,20 +80,24 @@ class SearchAgent(GinAgent):
                 actions[index] = self._search(view, index, seed, elapsed)
         return actions
 
-    def _dealer(self, view: GinView, index: int, seed: np.uint64) -> Dealer | OpenDealer:
-        sight = view.sights[index : index + 1]
-        appeals = self._belief.appeals(_view_of(view, sight)) if self._belief else np.zeros(0, APPEALS)
-        return Dealer(sight, view.rules, appeals, seed)
+    def _dealer(self, view: GinView, index: int, seed: np.uint64) -> "Dealer | OpenDealer | InferringDealer":
+        own = _view_of(view, view.sights[index : index + 1])
+        dealer = Dealer(
+            own.sights, view.rules, self._belief.appeals(own) if self._belief else np.zeros(0, APPEALS), seed
+        )
+        return self._prior.inferring(dealer, own, seed) if self._prior and self._options.infer else dealer
 
     def _search(self, view: GinView, index: int, seed: np.uint64, elapsed: Callable[[], float]) -> int:
         options, dealer = self._options, self._dealer(view, index, seed)
-        race = Race(self._weigh(_view_of(view, view.sights[index : index + 1]))[0], drops_out=not self._flat)
+        weights = self._weigh(_view_of(view, view.sights[index : index + 1]))[0]
+        race = Race(weights, not self._flat) if options.evidence is None else Challenge(weights, options.evidence)
         if len(race.running) == 1:
             return race.leader()
         walks_left = options.rollouts * len(race.running) if options.rollouts else 1 << 62
         plan = self._plan(view.seats[index])
         tree = self._tree(view, plan, walks_left)
         while 1 < (running := len(race.running)) <= walks_left:
+            began = elapsed()
             # Waves grow with the search, to save calls. Under a clock they stay small, so as to stop on time.
             wanted = self._fewest_deals if options.seconds else max(race.deals // 3, self._fewest_deals)
             deals = min(wanted, _MOST_DEALS, walks_left // running)
@@ -99,7 +105,7 @@ class SearchAgent(GinAgent):
             tree.back_up(values)
             race.record(values.reshape(deals, running))
             walks_left -= deals * running
-            if options.seconds and elapsed() >= options.seconds:
+            if options.seconds and 2 * elapsed() - began >= options.seconds:  # Another such wave would overrun.
                 break
         return race.leader()
 
@@ -138,6 +144,8 @@ class SearchAgent(GinAgent):
         if self._value is None:
             roll_out(leaves, rules, plan, np.empty(1, SIGHT), values)
             return values
+        if self._value.for_matches:
+            return self._value.in_match(leaves, rules, int(plan["seat"][0])) * self._per_return
         over = leaves["mover"] == OVER
         endings = np.empty(over.sum())
         roll_out(leaves[over], rules, plan, np.empty(1, SIGHT), endings)

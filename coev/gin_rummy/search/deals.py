@@ -6,6 +6,7 @@ from coev.games.base import DRAW
 from coev.gin_rummy.belief.features import secret_count, traits
 from coev.gin_rummy.engine.cards import NO_CARD, Cards, count, lowest
 from coev.gin_rummy.engine.melds import deadwood
+from coev.gin_rummy.engine.play import logged_turn
 from coev.gin_rummy.engine.rules import WALL
 from coev.gin_rummy.engine.state import HAND, IN_PLAY, OFFERED
 from coev.gin_rummy.engine.view import unseen
@@ -144,13 +145,15 @@ def _swap_secrets(sight: Record, appeals: Record, hidden: Record, swaps: int) ->
 
 @kernel
 def _lay_out(sight: Record, hidden: Record, hand: Record) -> None:
-    """The inverse of the engine's `look`, on a zeroed hand. What the rival knows of this seat is left blank."""
+    """The inverse of the engine's `look`, on a zeroed hand."""
     seat, rival = sight.seat, 1 - sight.seat
     hand.held[seat], hand.held[rival] = sight.hand, _rival_hand(sight, hidden)
-    hand.shown[rival] = sight.rival_shown
-    hand.thrown[rival] = sight.rival_thrown
-    hand.passed[rival] = sight.rival_passed
-    hand.last_thrown[seat], hand.last_thrown[rival] = NO_CARD, sight.rival_last_thrown
+    hand.shown[seat], hand.shown[rival] = sight.shown, sight.rival_shown
+    hand.thrown[seat], hand.thrown[rival] = sight.thrown, sight.rival_thrown
+    hand.passed[seat], hand.passed[rival] = sight.passed, sight.rival_passed
+    hand.turns[seat], hand.turns[rival] = sight.turns, sight.rival_turns
+    hand.last_thrown[seat], hand.last_thrown[rival] = logged_turn(sight.turns, 0)[0], sight.rival_last_thrown
+    hand.scores[seat], hand.scores[rival], hand.target = sight.score, sight.rival_score, sight.target
     hand.outcomes[seat] = hand.outcomes[rival] = DRAW
     hand.pile, hand.top, hand.drawn = sight.pile, sight.top, sight.drawn
     hand.under = NO_CARD  # It is covered again before anyone could take it.

@@ -4,10 +4,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from coev.support.settings import AnyCase, Count, Positive, Settings, overlay
+from coev.support.settings import AnyCase, Count, NonNegative, Positive, Settings, overlay
 
 _Name = Annotated[str, Field(min_length=1)]
 _PUBLISHED = {"policy": "random", "goal": "return", "belief": "uniform"}
+_MASTERMIND = {"policy": "prior", "prior": "ace", "value": "ace", "infer": True, "evidence": 1.0}
 
 
 class SearchOptions(Settings):
@@ -30,6 +31,10 @@ class SearchOptions(Settings):
     """A network that says which moves to try first."""
     value: _Name | None = None
     """A network whose critic judges the tree's leaves, in place of rollouts."""
+    infer: bool = False
+    """Imagine hands by how likely the `prior` network would be to have played them as the rival did."""
+    evidence: NonNegative | None = None
+    """Keep to the prior's likeliest move, unless another beats it by this many standard errors."""
 
     @classmethod
     def _with_defaults(cls, table: dict[str, Any]) -> dict[str, Any]:
@@ -45,6 +50,8 @@ class SearchOptions(Settings):
             raise ValueError("flat search tries every move alike, so it takes no prior; use ismcts")
         if self.policy == "prior" and not self.prior:
             raise ValueError("policy=prior plays on with the prior network, so name one: prior=ace")
+        if self.infer and not self.prior:
+            raise ValueError("infer asks the prior network how the rival would play, so name one: prior=ace")
         if "turns" in self.model_fields_set and not (self.policy == "prior" and self.value):
             raise ValueError("turns goes with policy=prior and a value network")
         return self
@@ -56,7 +63,7 @@ class MastermindOptions(SearchOptions):
     @classmethod
     def _with_defaults(cls, table: dict[str, Any]) -> dict[str, Any]:
         budget = {"rollouts": 400} if table.get("seconds") is None else {}
-        return overlay(budget | {"policy": "prior", "prior": "ace", "value": "ace"}, table)
+        return overlay(budget | _MASTERMIND, table)
 
 
 class IsmctsOptions(SearchOptions):
@@ -70,6 +77,6 @@ class FlatOptions(SearchOptions):
 class OracleOptions(SearchOptions):
     @classmethod
     def _with_defaults(cls, table: dict[str, Any]) -> dict[str, Any]:
-        if "belief" in table:
-            raise ValueError("the oracle sees the cards, so it takes no belief")
+        if given := {"belief", "infer"} & table.keys():
+            raise ValueError(f"the oracle sees the cards, so it takes no {min(given)}")
         return super()._with_defaults(table)
