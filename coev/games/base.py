@@ -197,6 +197,7 @@ class Game(ABC):
     """A subclass of `Narrator`, which puts positions into words for replays and language models."""
 
     _own_name = ""
+    _later_columns: ClassVar[tuple[str, ...]] = ()  # Those that a dataset from an earlier release lacks.
 
     @abstractmethod
     def batch(self, size: int, workers: int = 0) -> Batch:

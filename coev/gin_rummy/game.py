@@ -77,6 +77,8 @@ class GinRummy(Game):
     potential_name = "deadwood"
     narrator = "coev.gin_rummy.prompt.narrator:GinNarrator"
 
+    _later_columns = ("shown", "thrown", "passed", "turns", "rival_turns", "score", "rival_score", "target")
+
     standard: ClassVar[bool]
 
     def __init__(self, rules: RaceRules | StandardRules) -> None:

@@ -42,7 +42,8 @@ class Dataset:
 
     def joined(self, other: "Dataset") -> "Dataset":
         later = other.columns | {"episode": other.columns["episode"] + self.columns["episode"].max() + 1}
-        columns = {name: np.concatenate([column, later[name]]) for name, column in self.columns.items()}
+        shared = [name for name in self.columns if name in later]  # One from an earlier release may have fewer.
+        columns = {name: np.concatenate([self.columns[name], later[name]]) for name in shared}
         return Dataset(self.game, columns, self.source)
 
     def save(self, path: Path) -> None:
@@ -63,6 +64,7 @@ def load_dataset(path: Path, game: Game) -> Dataset:
     with game.batch(1) as batch:
         batch.reset(row := np.zeros(1, np.int64), row.astype(np.uint64), row.astype(np.uint64))
         widths = {name: column.shape[1:] for name, column in batch.view(row).columns().items()}
+    widths = {name: width for name, width in widths.items() if name in columns or name not in game._later_columns}
     widths = dict.fromkeys(_LABELS, ()) | widths
     size = len(columns.get("action", ()))
     for name, width in widths.items():

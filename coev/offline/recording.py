@@ -67,6 +67,8 @@ def record(
 
     A language model's fallbacks are counted, and left out.
     """
+    if "match_to" in game.describe_rules():
+        raise CoevError("a dataset holds single hands and not matches, so record the game without match_to")
     log: list[Columns] = []
     intents: list[Columns] = []
     endings: list[Columns] = []

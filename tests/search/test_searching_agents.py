@@ -16,6 +16,7 @@ from coev.envs import gin_rummy
 from coev.games.registry import load_game
 from coev.gin_rummy.engine.actions import DISCARD, KNOCK
 from coev.gin_rummy.search import agent as search
+from coev.gin_rummy.search.challenge import Challenge
 from coev.gin_rummy.search.guides import NetworkPrior
 from coev.gin_rummy.search.race import Race
 
@@ -25,8 +26,13 @@ RULES = pytest.mark.parametrize("rules", ["gin", "gin-standard"])
 @pytest.fixture
 def waves(monkeypatch):
     """The shape, (deals, moves), of every wave that any search records."""
-    shapes, record = [], Race.record
-    monkeypatch.setattr(Race, "record", lambda race, values: shapes.append(values.shape) or record(race, values))
+    shapes = []
+
+    def noting(record):
+        return lambda race, values: shapes.append(values.shape) or record(race, values)
+
+    for kind in (Race, Challenge):
+        monkeypatch.setattr(kind, "record", noting(kind.record))
     return shapes
 
 

@@ -95,9 +95,8 @@ class SearchAgent(GinAgent):
             return race.leader()
         walks_left = options.rollouts * len(race.running) if options.rollouts else 1 << 62
         plan = self._plan(view.seats[index])
-        tree = self._tree(view, plan, walks_left)
+        tree, spent = self._tree(view, plan, walks_left), 0.0
         while 1 < (running := len(race.running)) <= walks_left:
-            began = elapsed()
             # Waves grow with the search, to save calls. Under a clock they stay small, so as to stop on time.
             wanted = self._fewest_deals if options.seconds else max(race.deals // 3, self._fewest_deals)
             deals = min(wanted, _MOST_DEALS, walks_left // running)
@@ -105,7 +104,8 @@ class SearchAgent(GinAgent):
             tree.back_up(values)
             race.record(values.reshape(deals, running))
             walks_left -= deals * running
-            if options.seconds and 2 * elapsed() - began >= options.seconds:  # Another such wave would overrun.
+            before, spent = spent, elapsed()
+            if options.seconds and 2 * spent - before > options.seconds:  # Another such wave would overrun.
                 break
         return race.leader()
 
