@@ -111,7 +111,8 @@ def _check_view(game: Game, batch: Batch, view: View, rows: Ints, keys: Seeds) -
     _require(mask.shape == shape and mask.dtype == bool, f"masks must be bool of shape {shape}")
     _require(mask.any(axis=1).all(), "the mover must have a legal action")
     _require((view.seats == batch.mover[rows]).all() and (view.rows == rows).all(), "a view must be that of the movers")
-    _require((view.keys == keys).all(), "a view must carry the keys of its reset")
+    in_match = view.scores is not None  # Each of its hands has a key of its own.
+    _require(in_match or (view.keys == keys).all(), "a view must carry the keys of its reset")
     _require(
         np.array_equal(batch.view(rows, view.seats).observation(), shown),
         "a seat's view must not change by being asked for",

@@ -26,10 +26,13 @@ def test_looking_back_from_the_true_hands_finds_what_the_rival_saw(rules, player
         for row, sight in zip(live, batch.view(live).sights, strict=True):
             if (seen := last_seen.get((row, 1 - sight["seat"]))) is not None:
                 _look_back(batch.hands[row : row + 1].copy(), batch.rules, found := np.zeros(1, SIGHT))
+                seen["turns"] &= (1 << 56) - 1  # The oldest has since dropped out.
                 # A view does not say what the rival drew, nor what lay under a card that it took.
                 unknown = {"drawn", "moves", "top" if found["top"][0] < 0 else "drawn"}
                 if not seen["rival_turns"]:  # Nor which card was turned up at the deal.
                     unknown |= {"top", "can_discard", "can_knock"}
+                if sight["rival_last_thrown"] == batch.hands["deck"][row, 31]:
+                    unknown.add("shown")
                 # A card that was thrown or passed twice stays so.
                 unknown |= {"thrown", "rival_passed"} if player == "random" else set()
                 assert [name for name in set(SIGHT.names) - unknown if found[0][name] != seen[name]] == []

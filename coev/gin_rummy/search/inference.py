@@ -90,6 +90,7 @@ def _look_back(hands: Records, rules: Records, sights: Records) -> None:
             hand.shown[seat] &= ~only(card)
         hand.passed[seat] &= ~only(card)
         hand.held[rival] |= only(card)
+        hand.shown[rival] |= hand.thrown[seat] & only(card)
         hand.thrown[rival] &= ~only(card)
         hand.pile &= ~only(card)
         hand.turns[rival] >>= 8
