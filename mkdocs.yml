@@ -45,6 +45,8 @@ nav:
       - networks.md
       - agents.md
       - benchmark.md
+      - programs.md
+      - matches.md
       - equilibria.md
       - populations.md
       - watching.md

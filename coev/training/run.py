@@ -141,11 +141,14 @@ class Run:
         pay = RewardFunction(config.reward, config.gamma, config.reward_transform, setup.game, batch)
         itself = matchmaker.itself if config.every_seat or not setup.algorithm else None
         episodes = Episodes(batch, matchmaker, pay, config.seed, itself, processes)
-        if not setup.algorithm:
-            return episodes, MmdLearner(part, loss, episodes, encoder, *rest)
-        if config.every_seat or (network.has_own_loss and config.algo == "ppo" and not config.algo_options):
+        is_plain_ppo = config.algo == "ppo" and not config.algo_options
+        if is_plain_ppo and (config.every_seat or network.has_own_loss):
             host = HostTurns(episodes, encoder, network, config.gamma)
             return episodes, PpoLearner(part, loss, host, *rest, config.torch_compile)
+        if config.torch_compile:
+            raise CoevError("torch_compile is for PPO with every_seat, or with its games on a GPU")
+        if not setup.algorithm:
+            return episodes, MmdLearner(part, loss, episodes, encoder, *rest)
         return episodes, Learner(part, setup.algorithm, loss, EpisodeVecEnv(episodes, encoder, setup.shape), *rest)
 
     @property
