@@ -5,6 +5,7 @@ import itertools
 import os
 import re
 import shlex
+import shutil
 import threading
 import time
 import weakref
@@ -46,9 +47,9 @@ def load_program(spec: str, game: Game) -> "ProgramAgent":
 
 
 def program_name(spec: str) -> str:
-    """The command without its folders, or the arguments that follow an option."""
+    """The command without its folders, settings and options, which may be private."""
     words = itertools.takewhile(lambda word: not word.startswith("-"), _split(spec.strip())[0])
-    return " ".join(Path(word).name for word in itertools.islice(words, 3))
+    return " ".join(Path(word).name for word in itertools.islice((word for word in words if "=" not in word), 3))
 
 
 def _split(name: str) -> tuple[list[str], dict[str, str]]:
@@ -57,8 +58,10 @@ def _split(name: str) -> tuple[list[str], dict[str, str]]:
         words = shlex.split(name[len(PREFIX) :])
     except ValueError as error:
         raise CoevError(f"{name}: {str(error).lower()}") from None
-    options = dict(word.split("=", 1) for word in itertools.takewhile(re.compile(r"\w+=").match, words))
-    if not (words := words[len(options) :]):
+    options = {"timeout": words.pop(0).partition("=")[2]} if words and words[0].lower().startswith("timeout=") else {}
+    if words and re.match(r"\w+=", words[0]):
+        raise CoevError(f"{name}: its one option is timeout=SECONDS; to set a variable, write env NAME=VALUE PROGRAM")
+    if not words:
         raise CoevError(f"{name}: name a program, as in {PREFIX}./bot")
     return [str(expand_home(word)) if word.startswith("~/") else word for word in words], options
 
@@ -151,7 +154,8 @@ class ProgramAgent(Agent):
         return ProgramAgent(self._link)
 
     def sources(self) -> Any:
-        files = filter(os.path.isfile, self._link.words)
+        program, *arguments = self._link.words
+        files = filter(os.path.isfile, [shutil.which(program) or "", *(word.split("=")[-1] for word in arguments)])
         return self._link.words, [hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in files]
 
     def act(self, view: View) -> Ints:

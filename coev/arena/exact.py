@@ -120,7 +120,7 @@ def _policy(game: FlatGame, tree: GameTree, agent: Agent, states: Ints) -> Float
         for before in earlier[:-1]:
             agent.act(tree.view(game, tree.states.nodes[before]))
     elif agent.fork() is not agent and not (agent.usage() and gives_policy(agent)):  # A model forks to count.
-        raise NotExactError(f"{agent.name} keeps a memory of its own")
+        raise NotExactError(f"{agent.name} may keep a memory of its own")
     if not gives_policy(agent):
         return _only_moves(agent, view, max(2, _ASKINGS // len(tree.states.nodes)))
     table = np.asarray(agent.policy(view), float)

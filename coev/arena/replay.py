@@ -102,6 +102,8 @@ class _Narrated(Agent):
             position, names = scene.facts["position"], {action: words for words, action in scene.moves.items()}
         else:
             position, names = _numbers(view.observation()[0]), {}
+        if view.scores is not None:
+            position = "Score: {} to {}, in a match to {}\n".format(*view.scores[0]) + position
         names = {action: names.get(action) or view.game.action_name(action) for action in legal}
         actions, seat = self._agent.act(view), int(view.seats[0])
         if np.shape(actions) == (1,) and actions[0] in legal:  # Any other answer is about to be refused.

@@ -73,7 +73,7 @@ class GinRummy(Game):
         "observation+belief": "coev.gin_rummy.features.encoders:PlaneBeliefEncoder",
     }
     networks: ClassVar = KINDS
-    win_kinds = ("knock", "gin")
+    win_kinds: ClassVar[tuple[str, ...]] = ("knock", "gin")
     potential_name = "deadwood"
     narrator = "coev.gin_rummy.prompt.narrator:GinNarrator"
 

@@ -93,6 +93,8 @@ def _from_text(spec: str, game: Game, more_options: dict[str, Any]) -> Agent:
     if spec.strip().lower().startswith(mixtures.PREFIX):
         return _mixture(mixtures.parse_mixture(spec), game, spec.strip(), more_options)
     if is_command(spec):
+        if more_options:
+            raise CoevError("`network` goes with a run folder or a checkpoint")
         return load_program(spec, game)
     name, options = split_unless_path(spec)
     word, options = name.lower(), options | more_options

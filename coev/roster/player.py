@@ -1,6 +1,6 @@
 """`make_player`: one of our agents in one seat of anybody's environment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -94,7 +94,9 @@ class Player:
     def _act_on_arrays(self, observation: Floats, mask: Bools) -> int:
         """`act`, in the numbers of a view."""
         view = self._view(self._game._native(observation, mask, self._seat or 0), {MASK: mask.astype(np.int8)})
-        return view if isinstance(view, int) else self._play(view)
+        if not mask[action := view if isinstance(view, int) else self._play(view)]:
+            raise CoevError(f"{self.name} chose {action}, so the legal actions do not fit the observation")
+        return action
 
     def _view(self, observation: Any, info: Mapping[str, Any] | None) -> View | int:
         if info and MASK in info and not (isinstance(observation, Mapping) and MASK in observation):
@@ -120,7 +122,7 @@ def _read_scores(scores: Sequence[int], target: int | None) -> tuple[int, int, i
     try:
         own, rival = scores
         given = (own, rival) if target is None else (own, rival, target)
-        if all(int(number) == number for number in given):  # A referee may count its points in floats.
+        if not isinstance(scores, Mapping | Set) and all(int(number) == number for number in given):
             return int(own), int(rival), None if target is None else int(target)
     except (TypeError, ValueError, OverflowError):
         pass

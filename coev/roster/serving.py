@@ -37,8 +37,17 @@ def _check_greeting(words: list[str], game: Game) -> None:
         raise CoevError(f'the first line must be "coev {VERSION} {name}"')
     if words[1] != str(VERSION):
         raise CoevError(f"this release speaks version {VERSION} of the protocol, not {words[1]:.30}")
-    if words[2] != name or not set(words[3:]) <= set(rules):
+    asked = [word for word in words[3:] if not word.startswith("match_to=")]  # Each `new` line gives the target.
+    if words[2] != name or not set(map(_rule, asked)) <= set(map(_rule, rules)):
         raise CoevError(f"it was started for {' '.join([name, *rules])}, not {' '.join(words[2:]):.200}; set --game")
+
+
+def _rule(word: str) -> tuple[str, str | float]:
+    name, _, value = word.partition("=")
+    try:
+        return name, float(value)  # So that 1 is 1.0.
+    except ValueError:
+        return name, value
 
 
 def _seated(agent: Agent, game: Game, words: list[str]) -> Player:

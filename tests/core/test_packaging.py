@@ -50,6 +50,7 @@ def test_the_wheel_holds_only_coev_and_trains_beside_a_users_own_folders(tmp_pat
         ("coev/examples/gin_rummy.py", "--steps 100", "player_0: "),
         ("agents/bench_gold.py", "--games 100", "gin-standard  ace has a mean return of"),
         ("agents/bench_matches.py", "--matches 20", "20 matches against simple"),
+        ("agents/bench_score.py", "--games 4", "At 95-60 it knocks in"),
         ("agents/bench_round_robin.py", "--hands 4 --matches 2", "hunter (trained against gold)"),
         ("agents/bench_duels.py", "mastermind --games 2", "2 games against ace"),
         ("coev/tools/referee.py", "rlcard --games 4", "RLCard gin-rummy"),

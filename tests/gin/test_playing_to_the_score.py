@@ -70,6 +70,11 @@ def test_a_game_of_matches_is_what_match_to_plays():
     assert by_name.model_dump(exclude={"seconds"}) == by_option.model_dump(exclude={"seconds"})
 
 
+def test_a_replay_shows_the_score_and_a_recording_refuses_matches(coev, tmp_path):
+    assert "Score: 0 to 0, in a match to 100" in coev("replay", "gold", "gold", "--game", MATCHES).stdout
+    assert "single hands" in coev("record", "gold", "gold", "--game", MATCHES, "--out", tmp_path / "games").stderr
+
+
 def test_version_2_is_version_1_behind_the_history_and_its_numbers_never_change():
     (batch, live), history = late_in_a_hand(), make_encoder("history", STANDARD)
     batch.hands["scores"], batch.hands["target"] = (85, 40), 100
@@ -110,6 +115,7 @@ def untrained():
         ("gin-standard", {"scores": (1, 2), "target": 10**6}, "target must be from 1 to 1000"),
         ("gin-standard", {"scores": 85}, "two whole scores"),
         ("gin-standard", {"scores": (1.5, float("nan"))}, "two whole scores"),
+        ("gin-standard", {"scores": {0: 85, 1: 40}}, "two whole scores"),
         ("gin-standard", {"target": 50}, "goes with the scores"),
         ("gin", {"scores": (0, 0)}, "keeps no score"),
         ("tictactoe", {"scores": (0, 0)}, "keeps no score"),

@@ -103,7 +103,9 @@ def test_no_shell_reads_the_command(log, tmp_path, monkeypatch):
         ("cmd:", "name a program"),
         ("cmd:./nowhere", "cmd:./nowhere cannot be started .No such file"),
         ("cmd:'open", "no closing quotation"),
-        ("cmd:timeuot=1 true", 'did you mean "timeout"'),
+        ("cmd:timeuot=1 true", "its one option is timeout=SECONDS"),
+        ("cmd:timeout=1 timeout=2 true", "its one option is"),
+        ("cmd:timeout=soon true", "timeout: input should be a valid number"),
         ("CMD:true", "exited with status 0. It printed nothing"),
     ],
 )
@@ -138,6 +140,16 @@ def test_a_program_is_an_opponent_in_a_curriculum_and_a_tournament(log, tmp_path
     done = coev("tournament", spec, "minimax", "--game", "tictactoe", "--games", 4, "--out", tmp_path / "cup")
     assert done.returncode == 0, done.stderr
     assert program_name(f"cmd:timeout=5 /usr/bin/java {tmp_path}/Bot.java --key secret") == "java Bot.java"
+    assert program_name("cmd:env TOKEN=a/secret ./bot") == "env bot"
+
+
+def test_a_tournament_plays_again_once_the_program_has_changed(log, tmp_path, coev, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    words = "tournament", "cmd:bot", "random", "--game", "tictactoe", "--games", 2, "--out", tmp_path / "cup"
+    for edition, played in ((1, "1"), (1, "0"), (2, "1")):
+        (tmp_path / "bot").write_text(f"#!/bin/sh\nexec {bot('none', log).partition(' ')[2]} {edition}\n")
+        (tmp_path / "bot").chmod(0o755)
+        assert f"New pairs played: {played}." in coev(*words).stderr
 
 
 @pytest.mark.slow
@@ -172,6 +184,14 @@ def serve(coev, monkeypatch):
 def test_serve_reads_lines_as_people_type_them(serve):
     done = serve(f"\ufeffCOEV 1 Gin-Standard\r\n\r\nnew 1 seat 0 seed 0 scores 85 40 target 100\r\n{TURN}\r\nend 1")
     assert (done.returncode, done.stdout) == (0, "ready 1 gold\nmove 1 2\n")
+    assert serve("coev 1 gin gin_reward=1", game="gin").stdout == "ready 1 gold\n"
+
+
+def test_serve_never_answers_with_a_move_that_was_not_listed(serve):
+    done = serve(
+        f"coev 1 tictactoe\nnew 1 seat 0 seed 1\nturn 1 legal 8 observation {'0 ' * 18}", "minimax", "tictactoe"
+    )
+    assert "legal actions do not fit the observation" in done.stdout
 
 
 @pytest.mark.parametrize("game", ["tictactoe", "leduc", "openspiel:kuhn_poker"])

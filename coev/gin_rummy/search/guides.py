@@ -74,7 +74,8 @@ class NetworkValue:
         self.agent = agent
         self._shaping = reward["shaping"]
         self._scale = MATCH_PAY / _POINTS_TO_A_MATCH if self.for_matches else 1 if goal == "win" else scale
-        self._between_hands = self._worth_of_scores() if self.for_matches else None
+        if self.for_matches:
+            self._between_hands = self._worth_of_scores()
 
     @torch.no_grad()
     def __call__(self, hands: Records, rules: Records) -> Floats:

@@ -46,7 +46,8 @@ class InferringDealer:
         return kept
 
     def weigh(self, hands: Records) -> Floats:
-        view, sight, weights = self._view, self._view.sights[0], np.ones(len(hands))
+        view, sight = self._view, self._view.sights[0]
+        weights: Floats = np.ones(len(hands))
         rivals = np.zeros(len(hands), SIGHT)
         if sight["rival_last_thrown"] != NO_CARD:
             _look_back(hands.copy(), view.rules, rivals)
