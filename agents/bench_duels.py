@@ -1,10 +1,13 @@
-"""Single pairings that the study and docs/search.md report: mostly search against the trained agents."""
+"""Single pairings that the study and the docs report: mostly search against the trained agents."""
 
 from enum import StrEnum
 from pathlib import Path
 
 from coev import evaluate
 from coev.bench import run_script, save_measurement
+
+MATCHES = "gin-standard:match_to=100"
+EARLIER_ACE = "coev/gin_rummy/shipped/gin-standard/earlier/ace.2.safetensors"
 
 
 def against_their_agent(run: str) -> list[tuple[str, str, str, int]]:
@@ -16,7 +19,7 @@ def against_their_agent(run: str) -> list[tuple[str, str, str, int]]:
     ]
 
 
-# The game, the agent, its opponent and the number of hands, which is fixed before they are played.
+# The game, the agent, its opponent and the number of games, which is fixed before they are played.
 TABLES = {
     "trained": [
         ("gin", "flat:rollouts=60", "champion", 400),
@@ -29,13 +32,14 @@ TABLES = {
     "reproduced": against_their_agent("runs/study/stacked/with-deadwood_s0"),
     "full-budget": against_their_agent("runs/study/reproduction/trpo_s0"),
     "mastermind": [("gin", "mastermind", "ace", 4000)],
-    "mastermind-standard": [("gin-standard", "mastermind", "ace", 3000)],
+    "mastermind-standard": [(MATCHES, "mastermind:seconds=0.1", "ace", 2000)],
+    "earlier-ace": [(MATCHES, "ace", EARLIER_ACE, 12_000), ("gin-standard", "ace", EARLIER_ACE, 40_000)],
 }
 Table = StrEnum("Table", list(TABLES))
 
 
 def main(table: Table, games: int | None = None, seed: int = 3, threads: int = 1, out: Path | None = None) -> None:
-    """--games gives every duel that many hands, in place of the table's own numbers."""
+    """--games gives every duel that many games, in place of the table's own numbers."""
     grades = []
     for game, agent, opponent, usual_games in TABLES[table]:
         grade = evaluate(agent, opponent, game, games or usual_games, seed, threads=threads)

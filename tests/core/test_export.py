@@ -40,6 +40,7 @@ KINDS = {
     "own": lambda: new_agent("leduc", kind=Own),
     "lstm": lambda: new_agent("tictactoe", kind="lstm", hidden=[8, 6]),
     "scorer": lambda: load_agent("ace"),
+    "suits": lambda: load_agent("ace", "gin-standard"),
     "window": lambda: new_agent("gin", kind="window"),
     **{kind: lambda kind=kind: new_agent("gin", kind=kind, hidden=[8]) for kind in ("conv", "deepsets", "attention")},
 }

@@ -7,20 +7,18 @@ import numpy as np
 import pytest
 import torch
 from gin_positions import positions
+from network_tools import new_agent
 from training_tools import SMALL
 
 from coev import CoevConfig, CoevError, evaluate, load_agent, load_game, make_player, train
 from coev.agents.base import take_turn
-from coev.agents.neural import NetworkAgent
 from coev.games.base import OVER
 from coev.games.encoders import make_encoder
-from coev.gin_rummy.engine.actions import DISCARD, TAKE_DISCARD
+from coev.gin_rummy.engine.actions import DISCARD, KNOCK, TAKE_DISCARD
 from coev.gin_rummy.engine.cards import NO_CARD, card_ids
 from coev.gin_rummy.engine.play import logged_turn
 from coev.gin_rummy.features.history import CANDIDATE_IDS, HISTORY_SIZE, MATCH_SIZE, SUIT_SIZE
 from coev.gin_rummy.networks.suits import truth
-from coev.networks.architecture import architecture_for
-from coev.networks.building import build_network
 from coev.training.rewards import RewardFunction
 
 STANDARD = load_game("gin-standard")
@@ -93,17 +91,13 @@ def test_version_2_is_version_1_behind_the_history_and_its_numbers_never_change(
 
 def test_only_the_points_to_go_matter():
     def features(**match):
-        (player := make_player(untrained(), STANDARD)).reset(**match)
+        (player := make_player("ace", STANDARD)).reset(**match)
         return player.features(view.native(0)).observation.tolist()
 
     view = late_in_a_hand()[0].view(np.arange(1))
     assert features() == features(scores=(0, 0)) == features(scores=(30, 200), target=500)
     assert features(scores=(85, 40)) == features(scores=np.array([135.0, 90.0]), target=150)
     assert features() != features(scores=(85, 40)) != features(scores=(40, 85))
-
-
-def untrained():
-    return NetworkAgent("new", build_network(architecture_for({"kind": "suits"}, STANDARD), STANDARD), STANDARD)
 
 
 @pytest.mark.parametrize(
@@ -126,8 +120,19 @@ def test_scores_that_cannot_be_are_refused(game, match, cause):
         make_player("random", game).reset(**match)
 
 
+def test_ace_knocks_far_more_when_any_knock_wins_the_match():
+    ace, knocks = load_agent("ace", STANDARD), []
+    for batch, live in positions(STANDARD, "ace", 150):
+        if len(chances := live[batch.view(live).sights["can_knock"] != 0]):
+            view = batch.view(chances)
+            for scores in ((95, 60), (60, 95)):
+                view.sights["score"], view.sights["rival_score"], view.sights["target"] = *scores, 100
+                knocks.append((ace.act(view) >= KNOCK).sum())
+    assert sum(knocks[::2]) > 1.5 * sum(knocks[1::2]) > 0
+
+
 def test_the_network_treats_suits_alike():
-    (batch, live), agent = late_in_a_hand(), untrained()
+    (batch, live), agent = late_in_a_hand(), new_agent(STANDARD, kind="suits")
     inputs = torch.from_numpy(agent.encoder.encode(batch.view(live)).inputs)
     turned = inputs.clone()
     turned[:, MATCH_SIZE:CANDIDATE_IDS] = inputs[:, MATCH_SIZE:CANDIDATE_IDS].roll(SUIT_SIZE, dims=1)

@@ -88,7 +88,7 @@ class SuitNetwork(Network):
         ids = inputs[:, CANDIDATE_IDS:HISTORY_SIZE].long() % 52  # A finished hand can be a card short.
         with _half_precision(inputs):
             suits, table = self.tower(*_suits_and_summary(inputs))
-            cards = self.cards(suits).reshape(-1, 52, _CHANNELS)
+            cards = self.cards(suits).unflatten(2, (13, _CHANNELS)).flatten(1, 2)
             chosen = cards.gather(1, ids[:, :, None].expand(-1, -1, _CHANNELS))
             chosen = torch.cat([chosen[..., :SECRET_PLANES].sigmoid(), chosen[..., SECRET_PLANES:]], dim=2)
             hidden = self.rows(torch.cat([rows.to(chosen.dtype), chosen], dim=2), self.context(table))
