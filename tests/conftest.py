@@ -63,11 +63,24 @@ def start_coev():
 
 
 @pytest.fixture(scope="module")
-def chromium():
-    if not shutil.which("chromium"):
-        pytest.skip("needs chromium on PATH")
+def driver():
     playwright = pytest.importorskip("playwright.sync_api")
     playwright.expect.set_options(timeout=30_000)
-    with playwright.sync_playwright() as driver:
-        flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+    with playwright.sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def chromium(driver):
+    if not (path := shutil.which("chromium")):
+        pytest.skip("needs chromium on PATH")
+    flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+    return driver.chromium.launch(executable_path=path, args=flags)
+
+
+@pytest.fixture(scope="module")
+def firefox(driver):
+    """The system's own, which is driven by WebDriver BiDi."""
+    if not (path := shutil.which("firefox-esr") or shutil.which("firefox")):
+        pytest.skip("needs firefox on PATH")
+    return driver.firefox.launch(executable_path=path, channel="moz-firefox")

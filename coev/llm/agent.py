@@ -20,6 +20,7 @@ from coev.llm.prompts.narrators import TEMPLATES, narrator_for
 from coev.llm.prompts.questions import SEEDS, Answer, Question, compact_question, move_question
 from coev.llm.saved import LLM_FILE, STORED_OPTIONS, TEXT_FILES, SavedLlm
 from coev.support.arrays import Bools, Ints
+from coev.support.errors import CoevError
 from coev.support.files import append_line, make_folder, read_text, write_atomically, write_json
 from coev.support.templates import Template
 
@@ -54,6 +55,7 @@ class LlmAgent(Agent):
     name = "llm"
     on_reply: Callable[[dict[str, Any]], None] | None = None
     """Called once for each move. A fork starts with its parent's, and may be given its own."""
+    _falls_back = True  # Against a person it does not, and an answer that cannot be used is an error.
     playbook: str
     """Text that follows the rules in every prompt."""
 
@@ -141,6 +143,8 @@ class LlmAgent(Agent):
             if row in asked:
                 scene, question = asked[row]
                 meant[row] = answer.choice is not None
+                if not (meant[row] or self._falls_back):
+                    raise CoevError(f"llm: {self.options.model} gave no usable answer: {answer.error}")
                 actions[row] = actions[row] if answer.choice is None else scene.moves[answer.choice]
                 prompt = {
                     "reasoning": scene.restore(answer.reasoning),

@@ -35,7 +35,7 @@ def main(
     for name in map(str, [game] if game else MEASURES):
         for rung in (str(one) for one in rungs or RUNGS if RUNGS[one].plays(name)):
             count = games or FEWER_GAMES.get(rung, GAMES)
-            grade = evaluate(rung, YARDSTICK, name, count, seed, threads=threads)
+            grade = evaluate(RUNGS[rung].load(rung, load_game(name)), YARDSTICK, name, count, seed, threads=threads)
             print(f"{name:<13} {grade}, {grade.seconds:.0f} s", flush=True)
             weights = RUNGS[rung].weights_digest(load_game(name))
             strengths = read_stored(out, Strengths) if out.exists() else Strengths()

@@ -1,9 +1,8 @@
 """One hand at a table: the engine's state, and the record of how it came about."""
 
 import secrets
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -13,28 +12,21 @@ from coev.gin_rummy.engine.actions import DECLARE_DEAD, DISCARD, DRAW_STOCK, GIN
 from coev.gin_rummy.engine.batch import GinBatch
 from coev.gin_rummy.engine.cards import NO_CARD
 from coev.gin_rummy.engine.match import next_dealer
-from coev.gin_rummy.engine.rules import USUAL_TARGET
 from coev.gin_rummy.engine.showdown import SettledHand, settle
 from coev.gin_rummy.engine.state import GINNED, OFFERED
 from coev.gin_rummy.engine.view import GinView
-from coev.gin_rummy.game import GinRummy
-from coev.support.arrays import Ints
+from coev.support.arrays import Ints, Records
 from coev.support.seeds import Stream, choice_keys, deal_seeds
+from coev.web.records import Deal, Decision, HandRecord, Result
+from coev.web.rules import Rules
 
 _ROW = np.arange(1)
+_UPCARD = -21  # Its place in a deck, which is dealt from the end.
 _PLAIN_KINDS = {DRAW_STOCK: "draw", TAKE_DISCARD: "take", DECLARE_DEAD: "dead", GIN: "gin"}
 _LONGEST_REASONING = 4000  # Characters kept of each.
 
 
-@dataclass(frozen=True)
-class Decision:
-    action: int
-    reasoning: str | None = None  # It names hidden cards.
-    fallback: bool = False  # The agent's model gave no usable move, so the agent put another in its place.
-
-
-@dataclass(frozen=True)
-class Move:
+class Move(NamedTuple):
     seat: int
     kind: str
     card: int | None  # The one that entered or left the seat's hand.
@@ -48,29 +40,50 @@ def kind_of(action: int, phase: int) -> str:
 
 
 class Hand:
-    def __init__(self, game: GinRummy, seed: int, scores: Sequence[int] = (0, 0)) -> None:
-        """`seed` fixes the cards, the dealer and the agents' random choices. A standard hand is part of a match."""
-        self.game = game
-        self.seed = seed
-        self._batch = game.hands(1)
-        self._batch.reset(_ROW, deal_seeds(Stream.PLAY, seed, _ROW), choice_keys(Stream.PLAY, seed, _ROW))
+    def __init__(self, rules: Rules, deal: Deal) -> None:
+        self.rules, self.deal = rules, deal
+        compiled, self.stake = rules.of_hand(deal.deck[_UPCARD])
+        self.knock_limit = int(compiled["knock_limit"][0])
+        self._batch = GinBatch(rules.engine, compiled, 1)
+        self._batch.hands["key"] = choice_keys(Stream.PLAY, deal.seed, _ROW)
+        self._batch.redeal(_ROW, deal.dealer, deal.deck)
         self._state = self._batch.hands[0]
-        self.scores = tuple(scores) if game.standard else (0, 0)
-        self._state["scores"], self._state["target"] = self.scores, USUAL_TARGET * game.standard
-        self.dealer = int(self._state["dealer"])
+        if rules.match_to:
+            self._state["scores"], self._state["target"] = deal.scores, rules.match_to
         self.pile = [] if self._state["top"] == NO_CARD else [int(self._state["top"])]  # From the bottom up.
         self.moves: list[Move] = []
         self.settled: SettledHand | None = None
 
     @classmethod
-    def secret(cls, game: GinRummy, scores: Sequence[int] = (0, 0)) -> "Hand":
-        """The seed is too long to find from the cards, and says nothing of any other hand's."""
-        return cls(game, secrets.randbits(63), scores)
+    def dealt(cls, rules: Rules, seed: int | None = None, scores: Sequence[int] = (0, 0)) -> Self:
+        """A secret seed is too long to find from the cards, and says nothing of any other hand's."""
+        seed = secrets.randbits(63) if seed is None else seed
+        batch = rules.engine.hands(1)
+        batch.reset(_ROW, deal_seeds(Stream.PLAY, seed, _ROW), choice_keys(Stream.PLAY, seed, _ROW))
+        deck, dealer = batch.hands["deck"][0].tolist(), int(batch.hands["dealer"][0])
+        return cls(rules, Deal(seed=seed, deck=deck, dealer=dealer, scores=(scores[0], scores[1])))
+
+    @classmethod
+    def restored(cls, rules: Rules, record: HandRecord, moves: int | None = None) -> Self:
+        """As it stood after that many moves, or after all of them."""
+        hand = cls(rules, record.deal)
+        for decision in record.decisions[:moves]:
+            hand.play(decision)
+        return hand
+
+    def record(self) -> HandRecord:
+        return HandRecord(deal=self.deal, decisions=[move.decision for move in self.moves])
+
+    def replay(self) -> Iterator["Hand"]:
+        """One copy, as it stands before each move and after the last."""
+        yield (hand := Hand(self.rules, self.deal))
+        for move in self.moves:
+            hand.play(move.decision)
+            yield hand
 
     def following(self, scores: Sequence[int]) -> "Hand":
         """A hand whose seed picks the rightful next dealer, so that the seed alone replays it."""
-        dealer = next_dealer(self._state)
-        while (hand := Hand.secret(self.game, scores)).dealer != dealer:
+        while (hand := Hand.dealt(self.rules, None, scores)).deal.dealer != next_dealer(self._state):
             pass
         return hand
 
@@ -81,17 +94,19 @@ class Hand:
     def view(self, seat: int) -> GinView:
         return self._batch.view(_ROW, np.array([seat]))
 
+    def with_hidden_cards(self) -> Records:
+        return self._batch.hands.copy()
+
     def ask(self, agent: Agent) -> Decision:
         """The legal move that `agent` chooses. The hand is left as it is, so another thread may ask."""
         replies: list[dict[str, Any]] = []
         if hasattr(agent, "on_reply"):
             agent.on_reply = replies.append
-        draft = _Draft(self.game, self.game.compiled_rules, 1)
+        draft = _Draft(self._batch.game, self._batch.rules, 1)
         draft.hands[:] = self._batch.hands
         take_turn(agent, draft, _ROW)
-        if not replies:
-            return Decision(draft.action)
-        return Decision(draft.action, str(replies[-1]["reasoning"])[:_LONGEST_REASONING], bool(replies[-1]["fallback"]))
+        reasoning = str(replies[-1]["reasoning"])[:_LONGEST_REASONING] if replies else None
+        return Decision(action=draft.action, reasoning=reasoning and reasoning.encode(errors="replace").decode())
 
     def play(self, decision: Decision) -> None:
         state = self._state
@@ -107,7 +122,13 @@ class Hand:
         elif kind != "draw" and card is not None:
             self.pile.append(card)
         if self.mover is None:
-            self.settled = settle(state, self.game.compiled_rules[0])
+            self.settled = settle(state, self._batch.rules[0])
+
+    def result(self) -> Result | None:
+        if not (settled := self.settled):
+            return None
+        staked = {"points": self.stake * settled.points, "stake": self.stake, "seed": self.deal.seed}
+        return Result.model_validate(vars(settled) | staked)
 
 
 class _Draft(GinBatch):

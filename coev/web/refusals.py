@@ -13,7 +13,3 @@ class NoTableError(RefusalError):
 
 class OutOfTurnError(RefusalError):
     status = 409
-
-
-class FullError(RefusalError):
-    status = 503

@@ -1,49 +1,71 @@
-"""The open tables, each known only to the browser that opened it."""
+"""The tables, each known only to the browsers that sit at it. All are stored, and the busiest are in memory too."""
 
-import time
+import secrets
 from collections import OrderedDict
-from collections.abc import Callable
 
-from coev.web.refusals import FullError, NoTableError
+from coev.web.hand import Hand
+from coev.web.ladder import Ladder
+from coev.web.records import Player, TableRecord
+from coev.web.refusals import NoTableError, OutOfTurnError
+from coev.web.rules import Rules
+from coev.web.store import Store
 from coev.web.table import Table
 
-MOST_TABLES = 500
-MOST_FOR_A_BROWSER = 10
-IDLE_SECONDS = 6 * 3600
+MOST_IN_MEMORY = 500
+MOST_FOR_A_BROWSER = 20  # In play.
 
 
 class Room:
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock = clock
-        # By browser and table id, with when each was last used, the longest idle first.
-        self._tables: OrderedDict[tuple[str, str], tuple[Table, float]] = OrderedDict()
+    def __init__(self, ladders: dict[str, Ladder], store: Store) -> None:
+        self.ladders, self.store = ladders, store
+        self._tables: OrderedDict[str, Table] = OrderedDict()  # The longest idle first.
 
-    def add(self, browser: str, table: Table) -> None:
-        """A browser that has all the tables it may gives up its longest idle, sparing games in play if it can."""
-        for old in [old for old in self.tables_of(browser) if old.finished][:-1]:
-            self.close(browser, old.id)  # The latest stays, for the Back button.
-        own = self.tables_of(browser)
-        if len(own) >= MOST_FOR_A_BROWSER:
-            self.close(browser, next((old for old in own if old.finished or old.watched), own[0]).id)
-        elif len(self._tables) >= MOST_TABLES:
-            raise FullError(f"all {MOST_TABLES} tables are taken; try again later")
-        self._tables[browser, table.id] = table, self._clock()
+    def open(self, browser: str, rules: Rules, agents: tuple[Player | None, Player | None], seed: int | None) -> Table:
+        self._make_way(browser)
+        record = TableRecord(id=secrets.token_urlsafe(12), rules=rules, agents=agents, browsers=[browser])
+        table = Table(record, Hand.dealt(rules, seed), self.ladders[rules.game], self.store)
+        table.save()
+        return self._keep(table)
 
-    def find(self, browser: str, table_id: str) -> Table:
-        self._expire()
-        if (browser, table_id) not in self._tables:
+    def find(self, browser: str, table_id: str) -> tuple[Table, int]:
+        """The table, and the browser's seat at it."""
+        table = self._load(table_id)
+        if not table or browser not in table.record.browsers:
             raise NoTableError("that table has closed, or belongs to another browser")
-        table, _ = self._tables.pop((browser, table_id))
-        self._tables[browser, table_id] = table, self._clock()
+        return table, table.record.browsers.index(browser)
+
+    def join(self, browser: str, table_id: str) -> tuple[Table, int]:
+        """The first other browser to know the id of a table for two takes its second seat."""
+        table = self._load(table_id)
+        if table and table.record.for_two and browser not in table.record.browsers:
+            if not table.record.awaits_friend:
+                raise NoTableError("both seats at that table are taken")
+            table.join(browser)
+        return self.find(browser, table_id)
+
+    def _make_way(self, browser: str) -> None:
+        """Only a table that was watched, or at which nobody has moved or been invited, is ever deleted."""
+        tables = self.store.tables_of(browser, in_play=True)
+        if len(tables) < MOST_FOR_A_BROWSER:
+            return
+        if not (spare := [table for table in tables if not (table.begun or table.for_two)]):
+            raise OutOfTurnError(f"you have {len(tables)} games under way; finish one or give one up first")
+        self.store.delete(spare[-1].id)
+
+    def _load(self, table_id: str) -> Table | None:
+        table, step = self._tables.pop(table_id, None), self.store.step(table_id)
+        if table and not table.unsaved and table.record.step == step:
+            return self._keep(table)
+        if table:  # Another server has moved at it or deleted it, or its last change could not be stored.
+            table.stop()
+        if step is None:
+            return None
+        record = self.store.table(table_id)
+        hand = Hand.restored(record.rules, self.store.hand(table_id, record.hand_number))
+        return self._keep(Table(record, hand, self.ladders[record.rules.game], self.store))
+
+    def _keep(self, table: Table) -> Table:
+        if len(self._tables) >= MOST_IN_MEMORY:
+            self._tables.pop(next((key for key, idle in self._tables.items() if not idle.busy), ""), None)
+        self._tables[table.record.id] = table
         return table
-
-    def close(self, browser: str, table_id: str) -> None:
-        del self._tables[browser, self.find(browser, table_id).id]
-
-    def tables_of(self, browser: str) -> list[Table]:
-        self._expire()
-        return [table for (owner, _), (table, _) in self._tables.items() if owner == browser]
-
-    def _expire(self) -> None:
-        while self._tables and self._clock() - next(iter(self._tables.values()))[1] >= IDLE_SECONDS:
-            self._tables.popitem(last=False)

@@ -7,12 +7,15 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
+from coev.agents.base import Agent
 from coev.arena.evaluation import Evaluation
 from coev.games.base import Game
 from coev.gin_rummy.benchmark.cards import weights_digest
 from coev.gin_rummy.smollm import Smollm
 from coev.llm.saved import ADAPTER_WEIGHTS
+from coev.roster.loading import load_agent
 from coev.support.optional import LOCAL_MODULES
+from coev.web.novice import Novice
 
 STRENGTHS_FILE = Path(__file__).parent / "static" / "strengths.json"
 YARDSTICK = "gold"
@@ -25,6 +28,10 @@ class Rung(NamedTuple):
     about: str
     network: str | None = None  # The shipped weights that its strength rests on.
     is_llm: bool = False  # Then it plays only `gin`, and needs the extra `local`.
+    slips: float | None = None  # Then it is a novice, which only the web game knows.
+
+    def load(self, name: str, game: Game) -> Agent:
+        return load_agent(name, game) if self.slips is None else Novice(name, self.slips)
 
     def plays(self, game: str) -> bool:
         return not self.is_llm or (game == "gin" and all(map(find_spec, LOCAL_MODULES)))
@@ -35,14 +42,17 @@ class Rung(NamedTuple):
         return None if self.network is None else weights_digest(self.network, game)
 
 
-# By the name that `load_agent` knows.
+# But for the novices, by the name that `load_agent` knows.
 RUNGS = {
     "random": Rung("Rookie", "Plays any legal move, each as likely as the next."),
+    "beginner": Rung("Beginner", "Keeps its melds, and is careless with the rest.", slips=0.9),
+    "casual": Rung("Casual", "Plays half of its moves with care.", slips=0.5),
+    "regular": Rung("Regular", "Plays soundly, with a slip now and then.", slips=0.2),
     "gold": Rung("Gold", "Sheds for the least deadwood, and knocks at once."),
     "champion": Rung("Self-Play Champion", "A network that learned by playing itself.", "champion"),
     "smollm": Rung("Pocket LLM", "A small language model. Its first move may download 270 MB.", is_llm=True),
     "tactician": Rung("League Tactician", "A network trained in a league of its past selves.", "tactician"),
-    "ace": Rung("Curriculum Ace", "A network raised on a curriculum. Also your coach.", "ace"),
+    "ace": Rung("Ace", "The strongest network, and your coach.", "ace"),
     "mastermind": Rung("Search Mastermind", "Ace, thinking ahead. It only guesses your cards.", "ace"),
     "oracle": Rung("Oracle", "The boss cheats: it sees your hand and the stock."),
 }

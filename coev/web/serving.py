@@ -3,33 +3,45 @@
 import gc
 import socket
 from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from platformdirs import user_data_path
 
 from coev.support.errors import CoevError
+from coev.support.files import expand_home
 from coev.support.optional import require
 from coev.support.threads import torch_threads
+from coev.web.starting import starting_page
 
 
-def serve(host: str, port: int, guests: Sequence[str]) -> None:
+def serve(host: str, port: int, guests: Sequence[str], data: Path | None = None) -> None:
     require("fastapi", "the web game")
     uvicorn = require("uvicorn", "the web game")
-    with listen(host, port) as listener:
-        _say("Loading the agents. The first start compiles them, which takes about half a minute.")
-        # These take seconds to import, and a port in use should be refused at once.
-        from coev.web.ladder import load_ladders
-        from coev.web.room import Room
-        from coev.web.routes import build_app
-        from coev.web.warming import warm
+    with listen(host, port) as listener, ExitStack() as stack:
+        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
+        with starting_page(listener):
+            _say(f"Loading the agents for {url}. The first start compiles them, which takes a minute or two.")
+            # These take seconds to import, and a port in use should be refused at once.
+            from coev.web.ladder import load_ladders
+            from coev.web.room import Room
+            from coev.web.routes import build_app
+            from coev.web.store import Store
+            from coev.web.warming import warm
 
-        ladders = load_ladders(guests, _say)
-        lean = {"access_log": False, "proxy_headers": False, "server_header": False}
-        config = uvicorn.Config(build_app(ladders, Room()), log_level="warning", timeout_graceful_shutdown=1, **lean)
-        with torch_threads(1):
+            data = expand_home(data) if data else user_data_path("coev") / "games.sqlite"
+            store = stack.enter_context(closing(Store(data)))
+            stack.enter_context(torch_threads(1))
+            ladders = load_ladders(guests, _say)
             for ladder in ladders.values():
                 warm(ladder)
-            gc.freeze()  # Or each full collection would walk all of torch and numba, and stall every table.
-            shown = f"[{host}]" if ":" in host else host
-            _say(f"Ready: open http://{shown}:{listener.getsockname()[1]}/ in a browser. Ctrl-C stops the server.")
-            uvicorn.Server(config).run([listener])
+            app = build_app(Room(ladders, store))
+        lean = {"access_log": False, "proxy_headers": False, "server_header": False}
+        config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1, **lean)
+        gc.freeze()  # Or each full collection would walk all of torch and numba, and stall every table.
+        _say(f"Games are kept in {data}.")
+        _say(f"Ready: open {url} in a browser. Ctrl-C stops the server.")
+        uvicorn.Server(config).run([listener])
 
 
 def listen(host: str, port: int) -> socket.socket:

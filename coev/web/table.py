@@ -1,152 +1,176 @@
-"""A table: two seats, the hand in play and the score. Only the server's event loop ever changes one."""
+"""A table in play: its hand, its score and its agents. Only the server's event loop ever changes one."""
 
 import asyncio
 import logging
-import re
-import secrets
-from dataclasses import replace
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 
 from anyio import CapacityLimiter, to_thread
 
-from coev.gin_rummy.engine.cards import RANKS, SUITS
+from coev.agents.base import Agent
 from coev.gin_rummy.engine.match import MAX_HANDS
-from coev.support.errors import CoevError, IllegalActionError
-from coev.support.programs import ProgramError
-from coev.web.hand import Decision, Hand
-from coev.web.ladder import Ladder, Opponent
-from coev.web.messages import PLAYER, Json, choices, log_entry, result, scene
+from coev.support.errors import CoevError
+from coev.web.failures import AbsentError, in_plain_words
+from coev.web.hand import Hand
+from coev.web.ladder import Ladder
+from coev.web.messages import Json, position
+from coev.web.records import Decision, Player, TableRecord
 from coev.web.refusals import OutOfTurnError
+from coev.web.store import Store
 
 _log = logging.getLogger(__name__)
-_CARD = re.compile(rf"\b(10|[{RANKS}])[{SUITS}]\b")
-_PERSON = {"id": "you", "title": "You", "sees_everything": False}
 
 
 class Table:
-    def __init__(self, ladder: Ladder, seats: list[Opponent | None], seed: int | None) -> None:
-        """A person sits where `seats` has None. `seed` fixes the first hand only."""
-        self.id = secrets.token_urlsafe(9)
-        self._ladder = ladder
-        self._seats = [replace(seat, agent=seat.agent.fork()) if seat else None for seat in seats]
-        self.watched = seats[PLAYER] is not None
-        self.hand = Hand.secret(ladder.game) if seed is None else Hand(ladder.game, seed)
-        self._sheet: list[Json] = []
-        self._scores = [0, 0]  # Points in a match; otherwise hands won.
-        self._step = 0  # Counts changes. A request names the step that it answers, so it cannot land twice or late.
+    """A method's `seat` is that of the browser which asks. One that watches has seat 0."""
+
+    def __init__(self, record: TableRecord, hand: Hand, ladder: Ladder, store: Store) -> None:
+        self.record, self.hand, self.ladder = record, hand, ladder
+        self.sheet = store.sheet(record.id)
+        self.unsaved = False  # If so, it is no longer the stored table, and must be loaded again.
+        self._store = store
+        self._agents: dict[int, Agent] = {}
         self._thinking: asyncio.Task[None] | None = None
+        self._asked_at = 0.0
         self._failure: str | None = None
+        self._changed = asyncio.Event()
 
     @property
-    def _winner(self) -> int | None:
-        target = self._ladder.match_to
-        return next((seat for seat in range(2) if target and self._scores[seat] >= target), None)
+    def busy(self) -> bool:
+        return self._thinking is not None
 
-    @property
-    def finished(self) -> bool:
-        return self._winner is not None or len(self._sheet) >= MAX_HANDS
+    def state(self, seat: int) -> Json:
+        thinking = time.monotonic() - self._asked_at if self._thinking else None
+        return position(self.record, self.hand, self.sheet, seat) | {"thinking": thinking, "failure": self._failure}
 
-    def move(self, step: int, action: int) -> None:
+    def join(self, browser: str) -> None:
+        self.record.browsers.append(browser)
+        self._commit()
+
+    def move(self, seat: int, step: int, action: int) -> None:
         self._expect(step)
-        self._expect_person()
-        self._play(Decision(action))
+        self._expect_turn(seat)
+        self._play(Decision(action=action))
 
-    async def advance(self, step: int, threads: CapacityLimiter) -> None:
-        """Have the agent to move make one move. It finishes the move even if the browser leaves."""
+    def advice(self, seat: int) -> Json:
+        if self.record.for_two:
+            raise OutOfTurnError("between two people, the coach waits for the end of the hand")
+        self._expect_turn(seat)
+        return {"step": self.record.step, **self.ladder.adviser.advise(self.hand.view(seat))}
+
+    def deal(self, seat: int, number: int) -> None:
+        """Ask for the hand after hand `number`. It is dealt once everyone at the table has."""
+        record = self.record
+        if number != record.hand_number or seat in record.ready or record.given_up:
+            raise OutOfTurnError("the table has moved on since then")
+        if record.finished or not self.hand.settled:
+            raise OutOfTurnError("the match is over" if record.finished else "the hand is not over")
+        record.ready.append(seat)
+        if len(record.ready) == len(record.browsers):
+            self.hand, record.hand_number, record.ready = self.hand.following(record.scores), number + 1, []
+        self._commit()
+
+    def give_up(self, given_up: bool) -> None:
+        """Nothing is deleted, so it can be undone."""
+        self.stop()
+        self.record.given_up = given_up
+        self._commit()
+
+    def advance(self, step: int, threads: CapacityLimiter) -> None:
+        """Have the agent to move make one move, or start to think of one. It goes on even if the browser leaves."""
         self._expect(step)
-        seat = None if self.hand.mover is None else self._seats[self.hand.mover]
-        if seat is None:
+        seat = self.hand.mover
+        if seat is None or not (player := self.record.agents[seat]):
             raise OutOfTurnError("no agent is to move")
         if self._thinking:
             raise OutOfTurnError("the agent is already thinking")
         self._failure = None
-        if seat.instant:  # A task would queue behind every other table's request, and double the wait.
-            await self._think(seat, threads)
-        else:
-            self._thinking = asyncio.create_task(self._think(seat, threads))
-            await self.wait()
+        opponent = self.ladder.opponents.get(player.id)
+        if opponent and not opponent.instant:
+            self._asked_at = time.monotonic()
+            self._thinking = asyncio.create_task(self._think(self._asking(seat, player), threads))
+        else:  # A task would queue behind every other table's request, and double the wait.
+            self._take(self._asking(seat, player)())
 
-    async def wait(self) -> None:
-        """Until any move that is being thought about has been made."""
+    def stop(self) -> None:
+        """Give up on the agent's answer. Its thread may still be using the agent, so the seat gets a new copy."""
         if self._thinking:
-            await asyncio.shield(self._thinking)
+            self._thinking.cancel()
+            self._thinking, self._agents, self._failure = None, {}, "You stopped waiting for it."
+            self._announce()
 
-    def deal(self, step: int) -> None:
-        self._expect(step)
-        if self.finished or not self.hand.settled:
-            raise OutOfTurnError("the match is over" if self.finished else "the hand is not over")
-        self.hand = self.hand.following(self._scores)
-        self._step += 1
+    async def wait(self, step: int, seconds: float) -> None:
+        """Until an agent has answered, or a friend has changed the table from what it was at `step`."""
+        if step == self.record.step and (self._thinking or self.record.for_two):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self._changed.wait()
 
-    def advice(self) -> Json:
-        self._expect_person()
-        return {"step": self._step, **self._ladder.coach.advise(self.hand.view(PLAYER))}
-
-    def review(self) -> Json:
-        if not self.hand.settled:
-            raise OutOfTurnError("the hand is not over")
-        return {"step": self._step, "frames": self._ladder.coach.review(self.hand, judged=not self.watched)}
-
-    def summary(self) -> Json:
-        return {
-            "id": self.id,
-            "rules": self._ladder.game.name,
-            "match_to": self._ladder.match_to,
-            "watched": self.watched,
-            "players": [seat.describe() if seat else _PERSON for seat in self._seats],
-            "scores": self._scores,
-            "hand_number": len(self._sheet) + (self.hand.settled is None),
-            "finished": self.finished,
-            "winner": self._winner,
-        }
-
-    def state(self) -> Json:
-        hand, over = self.hand, self.hand.settled is not None
-        open_hands = self.watched or over
-        return self.summary() | {
-            "step": self._step,
-            "scene": scene(hand, open_hands),
-            "choices": choices(hand.view(PLAYER)) if hand.mover == PLAYER and not self.watched else [],
-            "log": [log_entry(move, open_hands, over) for move in hand.moves],
-            "sheet": self._sheet,
-            "thinking": self._thinking is not None,
-            "failure": self._failure,
-        }
+    def save(self) -> None:
+        self.unsaved = True
+        self._store.save(self.record, self.hand.record(), self.hand.result())
+        self.unsaved = False
 
     def _expect(self, step: int) -> None:
-        if step != self._step:
+        if step != self.record.step:
             raise OutOfTurnError("the table has moved on since then")
+        if self.record.given_up or self.record.awaits_friend:
+            raise OutOfTurnError("the table was given up" if self.record.given_up else "your friend has not joined")
 
-    def _expect_person(self) -> None:
+    def _expect_turn(self, seat: int) -> None:
         # This must come before the engine's own check, whose refusal lists the mover's cards.
-        if self.watched or self.hand.mover != PLAYER:
+        if self.record.watched or self.hand.mover != seat:
             raise OutOfTurnError("it is not your turn")
 
-    async def _think(self, seat: Opponent, threads: CapacityLimiter) -> None:
-        try:
-            if seat.instant:
-                self._play(self.hand.ask(seat.agent))
-            else:
-                asking = to_thread.run_sync(self.hand.ask, seat.agent, limiter=threads, abandon_on_cancel=True)
-                self._play(await asking)
-        except IllegalActionError as error:  # Its text lists the agent's cards.
-            _log.error("%s", error)
-            self._failure = "It chose a move that the rules forbid."
-        except ProgramError as error:  # It quotes the program, which may have printed its cards in any form.
-            _log.error("%s", error)
-            self._failure = "Its program failed, and the server has printed how."
-        except CoevError as error:
-            _log.error("%s", error)
-            self._failure = _CARD.sub("??", str(error))  # It may quote a model's prompt or reply.
-        except Exception:
-            _log.exception("%s failed", seat.title)
-            self._failure = "Its code raised an error, which the server has printed."
-        finally:
-            self._thinking = None
+    def _asking(self, seat: int, player: Player) -> Callable[[], Decision | str]:
+        """A call for any thread, which gives the agent's move or else why it made none."""
+        return partial(_ask, self._agents, seat, player, self.hand, self.ladder)
+
+    async def _think(self, asking: Callable[[], Decision | str], threads: CapacityLimiter) -> None:
+        answer = await to_thread.run_sync(asking, limiter=threads, abandon_on_cancel=True)
+        self._thinking = None
+        self._announce()
+        self._take(answer)
+
+    def _take(self, answer: Decision | str) -> None:
+        if isinstance(answer, str):
+            self._failure = answer
+        else:
+            self._play(answer)
 
     def _play(self, decision: Decision) -> None:
+        record = self.record
         self.hand.play(decision)
-        self._step += 1
-        if settled := self.hand.settled:
-            self._sheet.append(result(self.hand, settled))
-            if settled.winner is not None:
-                self._scores[settled.winner] += settled.points if self._ladder.match_to else 1
+        record.begun |= not record.agents[self.hand.moves[-1].seat]
+        if result := self.hand.result():
+            self.sheet.append(result)
+            if (winner := result.winner) is not None:
+                record.scores[winner] += result.points if record.rules.match_to else 1
+                if record.rules.match_to and record.scores[winner] >= record.rules.match_to:
+                    record.winner = winner
+            record.finished = record.winner is not None or len(self.sheet) >= MAX_HANDS
+        self._commit()
+
+    def _commit(self) -> None:
+        self.record.step += 1
+        self._failure = None
+        self._announce()
+        self.save()
+
+    def _announce(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+
+def _ask(agents: dict[int, Agent], seat: int, player: Player, hand: Hand, ladder: Ladder) -> Decision | str:
+    try:
+        if seat not in agents:
+            if player.id not in ladder.opponents:
+                raise AbsentError(f"{player.title} sat at this table, and was not given with --agent")
+            agents[seat] = ladder.opponents[player.id].seated(hand, seat)
+        return hand.ask(agents[seat])
+    except Exception as error:
+        _log.error("%s: %s", player.title, error, exc_info=not isinstance(error, CoevError))
+        return in_plain_words(error)

@@ -3,21 +3,22 @@
 from coev.web.hand import Hand
 from coev.web.ladder import Ladder
 from coev.web.lazy import LazyAgent
-from coev.web.messages import PLAYER
+from coev.web.rules import Rules
 
-_MOVES_EACH = 3  # Enough for a draw and a discard.
+_MOVES_EACH = 4  # Enough for a draw and a discard, and for a move that follows the rival's.
 
 
 def warm(ladder: Ladder) -> None:
+    rules = Rules.model_validate({"game": ladder.game.name})
     for opponent in ladder.opponents.values():
         # Any other may be an LLM, whose moves cost time or money.
         if (opponent.strength or opponent.instant) and not isinstance(opponent.agent, LazyAgent):
-            hand, agent = Hand(ladder.game, 0), opponent.agent.fork()
+            hand, agent = Hand.dealt(rules, 0), opponent.agent.fork()
             for _ in range(_MOVES_EACH):
                 hand.play(hand.ask(agent))
-    hand = Hand(ladder.game, 0)
+    hand = Hand.dealt(rules, 0)
     while hand.mover is not None:
-        if hand.mover == PLAYER:
-            ladder.coach.advise(hand.view(PLAYER))
-        hand.play(hand.ask(ladder.find("gold").agent))
-    ladder.coach.review(hand, judged=True)
+        ladder.adviser.advise(hand.view(hand.mover))
+        hand.play(hand.ask(ladder.find("beginner" if hand.mover == 0 else "gold").agent))
+    hand.following((0, 0))
+    ladder.analyst.analyse(hand, 0, judged=True)  # A beginner's mistakes call on the kernels that give reasons.

@@ -1,18 +1,17 @@
-"""A real server on a free port, in this process so that tests can look behind it, and a real browser."""
+"""A real server on a free port, in this process so that tests can look behind it, and real browsers."""
 
+import random
 import shutil
-import threading
 from types import SimpleNamespace
 
 import pytest
-from web_tools import MARKUP, Visitor
+from web_tools import MARKUP, Server, Visitor
 
 from coev.games.registry import load_game
 from coev.roster.loading import shipped_agents
 from coev.support.threads import torch_threads
-from coev.web.ladder import Opponent, load_ladders
-from coev.web.room import Room
-from coev.web.serving import listen
+from coev.web import hand
+from coev.web.ladder import load_ladders
 from coev.web.warming import warm
 
 
@@ -30,24 +29,14 @@ def ladders(tmp_path_factory):
 
 
 @pytest.fixture
-def server(ladders, monkeypatch):
-    uvicorn = pytest.importorskip("uvicorn")
-    from coev.web.routes import build_app
-
-    def seat(agent, title="Test"):
-        """Adds an opponent called "test" under both rule sets."""
-        for ladder in ladders.values():
-            monkeypatch.setitem(ladder.opponents, "test", Opponent("test", title, "", agent))
-
-    clock = SimpleNamespace(now=0.0)
-    room = Room(lambda: clock.now)
-    runner = uvicorn.Server(uvicorn.Config(build_app(ladders, room), log_config=None, timeout_graceful_shutdown=1))
-    with listen("127.0.0.1", 0) as listener, torch_threads(1):
-        thread = threading.Thread(target=runner.run, args=[[listener]])
-        thread.start()
-        yield SimpleNamespace(url=f"http://127.0.0.1:{listener.getsockname()[1]}/", room=room, clock=clock, seat=seat)
-        runner.should_exit = True
-        thread.join()
+def server(ladders, monkeypatch, tmp_path):
+    pytest.importorskip("uvicorn")
+    # The same deals in every run.
+    monkeypatch.setattr(hand, "secrets", SimpleNamespace(randbits=random.Random(0).getrandbits))
+    with torch_threads(1):
+        server = Server(ladders, tmp_path / "games.sqlite", monkeypatch)
+        yield server
+        server.stop()
 
 
 @pytest.fixture
@@ -60,24 +49,35 @@ def visit(server):
 
 
 @pytest.fixture
-def browse(chromium, server):
+def browser(request):
+    """Chromium, unless the test names another."""
+    return request.getfixturevalue(getattr(request, "param", "chromium"))
+
+
+@pytest.fixture
+def browse(browser, server):
     """Each call opens the lobby in a new browser. An error, a dialog or an outside request fails the test."""
     contexts, faults = [], []
 
+    def note(message):
+        refused = message.text.startswith("Failed to load") and "/api/" in message.location["url"]  # The page says so.
+        if message.type in ("error", "warning") and not refused:
+            faults.append(message.text)
+
     def watch(page):
-        page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
+        page.on("console", note)
         for kind in ("pageerror", "dialog"):
             page.on(kind, lambda event: faults.append(event.message))
 
     def open_lobby(**options):
-        contexts.append(chromium.new_context(**{"reduced_motion": "reduce", **options}))
+        contexts.append(browser.new_context(**{"reduced_motion": "reduce", **options}))
         contexts[-1].on("page", watch)
         contexts[-1].on("request", lambda request: request.url.startswith(server.url) or faults.append(request.url))
         page = contexts[-1].new_page()
         page.goto(server.url)
+        page.wait_for_selector("#start")
         return page
 
-    open_lobby.faults = faults
     yield open_lobby
     for context in contexts:
         context.close()

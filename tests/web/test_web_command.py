@@ -7,10 +7,13 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from web_tools import RULE_SETS, Visitor
+
+from coev.web.ladder import guest_id
 
 ROOT = Path(__file__).parents[2]
 
@@ -28,38 +31,59 @@ def test_a_port_in_use_is_refused(coev):
     [
         (["--port=70000"], "--port"),
         (["--port=0", "--host="], "--host is empty"),
+        (["--port=0", f"--data={ROOT / 'tests'}"], "cannot keep games in"),
         (["--port=0", "--agent=goldd"], 'did you mean "gold"?'),
         (["--port=0", "--agent=runs/none"], "no such run folder"),
         (["--port=0", "--agent=minimax"], "minimax"),
     ],
 )
-def test_a_mistake_exits_with_2_and_one_line(coev, words, cause):
-    result = coev("play", *words)
+def test_a_mistake_exits_with_2_and_one_line(coev, tmp_path, words, cause):
+    result = coev("play", f"--data={tmp_path / 'games.sqlite'}", *words)
     assert (result.returncode, result.stderr.count("\n")) == (2, 1) and cause in result.stderr
 
 
-@pytest.mark.slow
-def test_the_server_listens_on_loopback_is_warm_when_ready_and_stops_cleanly(ladders, tmp_path):
-    command = [sys.executable, "-u", ROOT / "game/server.py", "--port=0", "--agent=simple"]
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "cwd": tmp_path}
-    with subprocess.Popen(command, env=os.environ | {"NUMBA_DEBUG_CACHE": "1"}, **options) as server:
+@contextmanager
+def started(folder, port=0):
+    """Gives the server as soon as it has named its address. numba reports each kernel that it loads or compiles."""
+    command = [sys.executable, "-u", ROOT / "game/server.py", f"--port={port}", "--agent=simple"]
+    environment = os.environ | {"NUMBA_DEBUG_CACHE": "1", "XDG_DATA_HOME": str(folder)}
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as run:
         try:
-            lines = []
-            while not (line := server.stdout.readline()).startswith("Ready"):
-                assert line, server.stderr.read()
-                lines.append(line)
-            visitor = Visitor(url := re.search(r"http://127\.0\.0\.1:\d+/", line)[0])
-            assert "<title>Gin Rummy" in visitor.http.get(url).text
-            for rules in RULE_SETS:
-                for opponent in ("guest-1", "ace", "oracle"):
-                    visitor.open(rules=rules, opponent=opponent, seed=6)
-                    visitor.finish_hand()
-                    assert visitor.get("/review").status_code == 200
+            yield run, re.search(r"http://127\.0\.0\.1:(\d+)/", run.stdout.readline())
         finally:
-            server.send_signal(signal.SIGINT)
-        said = server.stdout.read() + server.stderr.read()
-    assert any("[cache]" in line for line in lines)  # numba reports each kernel that it loads or compiles.
-    assert (said.strip(), server.returncode) == ("", 130)
+            run.kill()
+
+
+def said_until_ready(server):
+    lines = []
+    while not (line := server.stdout.readline()).startswith("Ready"):
+        assert line, lines
+        lines.append(line)
+    return "".join(lines)
+
+
+@pytest.mark.slow
+def test_the_server_says_that_it_is_loading_is_warm_when_ready_outlives_a_kill_and_stops_cleanly(ladders, tmp_path):
+    with started(tmp_path) as (server, address):
+        visitor = Visitor(address[0])
+        assert "Loading the agents" in visitor.http.get(address[0]).text
+        assert f"Games are kept in {tmp_path}/coev/games.sqlite" in said_until_ready(server)
+        visitor.open(opponent=guest_id("simple"))
+        visitor.finish_hand()
+        for _ in range(5):
+            before = visitor.step()
+
+    with started(tmp_path, address[1]) as (server, _):
+        assert "[cache]" in said_until_ready(server)
+        assert "<title>Gin Rummy" in visitor.http.get(address[0]).text
+        assert visitor.refresh() == before and len(visitor.finish_hand()["sheet"]) == 2
+        for rules in RULE_SETS:
+            for opponent in ("ace", "oracle"):
+                visitor.open(game=rules, opponent=opponent, seed=6)
+                visitor.finish_hand()
+                assert visitor.review().status_code == 200
+        server.send_signal(signal.SIGINT)
+        assert (server.stdout.read().strip(), server.wait()) == ("", 130)
 
 
 @pytest.mark.slow
@@ -68,4 +92,4 @@ def test_the_benchmark_runs_and_saves_its_result(ladders, tmp_path):
     subprocess.run(command, check=True)
     saved = json.loads((tmp_path / "load.json").read_text())
     assert saved["alone"]["hands"] >= 5 and len(saved["resident_mb"]) == 6
-    assert len(saved["beside_waiting"]["answers_beside"]) == 2
+    assert len(saved["beside_waiting"]["answers_beside"]) == 2 and saved["analyses"]["beside_tables"]["hands"] >= 1

@@ -17,7 +17,7 @@ from coev.support.stored import read_stored
 from coev.web import ladder
 from coev.web.rungs import RUNGS, STRENGTHS_FILE, Rung, Strengths
 
-NAMES = {"random", "gold", "champion", "tactician", "ace", "mastermind", "oracle"}
+NAMES = {"random", "beginner", "casual", "regular", "gold", "champion", "tactician", "ace", "mastermind", "oracle"}
 
 
 @pytest.mark.parametrize(("rules", "measure"), [("gin-standard", "points_per_hand"), ("gin", "win_rate")])
@@ -50,7 +50,7 @@ def test_each_strength_was_measured_on_the_weights_that_ship(rules):
 def test_every_rung_takes_its_turn(visit, rules):
     visitor = visit()
     for name in NAMES:
-        visitor.open(rules=rules, player=name, opponent=name, seed=5)
+        visitor.open(game=rules, player=name, opponent=name, seed=5)
         visitor.step()
         assert (visitor.step()["step"], visitor.state["failure"]) == (2, None)
 
@@ -69,7 +69,7 @@ def test_the_language_model_is_seated_only_with_its_extra_and_loaded_only_when_i
     loaded = []
     monkeypatch.setattr("coev.web.lazy.load_agent", lambda spec, game: loaded.append(spec) or load_agent("gold", game))
     visitor = visit()
-    visitor.open(rules="gin", player="smollm", opponent="smollm", seed=5)
+    visitor.open(game="gin", player="smollm", opponent="smollm", seed=5)
     assert not loaded
     visitor.step()
     assert (visitor.step()["step"], visitor.state["failure"], len(loaded)) == (2, None, 1)
@@ -79,16 +79,24 @@ def test_the_language_model_is_seated_only_with_its_extra_and_loaded_only_when_i
 
 
 def test_guests_join_under_the_rules_that_they_play_and_the_host_is_told_of_the_rest(ladders, tmp_path):
-    assert ladders["gin"].opponents["guest-1"].title == MARKUP
-    assert "guest-1" not in ladders["gin-standard"].opponents
+    titles = {name: [opponent.title for opponent in one.opponents.values()] for name, one in ladders.items()}
+    assert MARKUP in titles["gin"] and MARKUP not in titles["gin-standard"]
     checkpoint = shutil.copy(shipped_agents(load_game("gin"))["champion"], tmp_path)
+    (twin := tmp_path / "twin").mkdir()
     said = []
-    loaded = ladder.load_ladders(["simple", "simple", "oracle:rollouts=2", checkpoint], said.append)
+    loaded = ladder.load_ladders(
+        ["simple", "oracle:rollouts=2", checkpoint, shutil.copy(checkpoint, twin)], said.append
+    )
     guests = loaded["gin"].describe()["opponents"][-4:]
-    assert [guest["title"] for guest in guests] == ["simple", "simple (2)", "oracle:rollouts=2", "champion.safetensors"]
-    assert [guest["sees_everything"] for guest in guests] == [False, False, True, False]
+    assert [guest["title"] for guest in guests] == [
+        "simple",
+        "oracle:rollouts=2",
+        "champion.safetensors",
+        "champion.safetensors (4)",
+    ]
+    assert [guest["sees_everything"] for guest in guests] == [False, True, False, False]
     assert [guest["strength"] for guest in guests] == [None] * 4
-    assert len(said) == 1 and said[0].startswith("champion.safetensors is not offered under gin-standard")
+    assert len(said) == 2 and said[0].startswith("champion.safetensors is not offered under gin-standard")
 
 
 def test_the_bench_script_measures_the_named_rung_and_leaves_the_rest(tmp_path, monkeypatch):

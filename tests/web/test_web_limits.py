@@ -1,4 +1,4 @@
-"""The server's limits: tables expire and are capped, requests are small, and a slow agent delays only its table."""
+"""The server's limits: no live game is pushed out, requests are small, and a slow agent delays only its table."""
 
 import gc
 from concurrent.futures import ThreadPoolExecutor
@@ -10,44 +10,31 @@ from coev.web import room
 from coev.web.hand import Hand
 
 
-def test_a_table_expires_after_six_idle_hours_and_use_keeps_it_open(server, visit):
-    idle, busy = visit(), visit()
-    busy.open(), idle.open()
-    server.clock.now = 5 * 3600
-    busy.refresh()
-    server.clock.now = 6 * 3600
-    assert busy.get().status_code == 200
-    assert len(server.room._tables) == 1
-    assert idle.get().status_code == 404
+def test_a_table_that_has_left_memory_comes_back_as_it_was(server, visit, monkeypatch):
+    monkeypatch.setattr(room, "MOST_IN_MEMORY", 2)
+    first, *others = visit(), visit(), visit()
+    first.open()
+    state = first.step()
+    for other in others:
+        other.open()
+    assert state["id"] not in server.room._tables and len(server.room._tables) == 2
+    assert first.refresh() == state
 
 
-def test_a_full_server_turns_newcomers_away_and_keeps_its_tables(server, visit, monkeypatch):
-    monkeypatch.setattr(room, "MOST_TABLES", 2)
-    first, second, third = visit(), visit(), visit()
-    first.open(), second.open()
-    refusal = third.http.post("tables", json={"opponent": "gold"})
-    assert (refusal.status_code, refusal.json()) == (503, {"error": "all 2 tables are taken; try again later"})
-    assert first.get().status_code == second.get().status_code == 200
-    second.http.delete(f"tables/{second.state['id']}")
-    assert third.open()["step"] == 0
-
-
-def test_a_browsers_eleventh_table_replaces_a_watched_one_before_its_longest_idle_game(visit):
-    visitor = visit()
-    tables = [visitor.open(player="gold" if number == 4 else None)["id"] for number in range(12)]
-    kept = [table["id"] for table in visitor.http.get("lobby").json()["tables"]]
-    assert kept == [table for number, table in enumerate(tables) if number not in (0, 4)][::-1]
-
-
-def test_a_new_table_closes_all_but_the_browsers_latest_finished_one(server, visit, monkeypatch):
-    monkeypatch.setattr("coev.web.table.MAX_HANDS", 1)
-    visitor, finished = visit(), []
-    in_play = visitor.open()["id"]
+def test_new_tables_push_out_only_those_where_nobody_moved_and_are_then_refused(visit, monkeypatch):
+    monkeypatch.setattr(room, "MOST_FOR_A_BROWSER", 3)
+    visitor, live = visit(), []
     for _ in range(3):
-        visitor.open(player="gold")
-        finished.append(visitor.finish_hand()["id"])
-    newest = visitor.open()["id"]
-    assert {table for _, table in server.room._tables} == {in_play, finished[-1], newest}
+        for player in (None, "gold", None):
+            visitor.open(player=player)
+        visitor.until_mover(0)
+        live.append(visitor.step()["id"])
+    refusal = visitor.http.post("tables", json={"opponent": "gold"})
+    assert (refusal.status_code, refusal.json()["error"][:26]) == (409, "you have 3 games under way")
+    assert [table["id"] for table in visitor.http.get("lobby").json()["tables"]] == live[::-1]
+    before = visitor.state
+    assert visitor.do("give-up")["choices"] == [] and len(visitor.http.get("lobby").json()["tables"]) == 2
+    assert visitor.do("carry-on") == before | {"step": before["step"] + 2}
 
 
 def test_a_form_on_another_site_cannot_open_a_table(server, visit):
@@ -61,7 +48,7 @@ def test_a_table_keeps_only_the_hand_in_play(visit):
         return sum(type(thing) is Hand for thing in gc.get_objects())
 
     visitor = visit()
-    visitor.open(rules="gin", player="gold")
+    visitor.open(game="gin", player="gold")
     before = hands_alive()
     for _ in range(5):
         visitor.finish_hand()
@@ -103,15 +90,16 @@ def test_thinking_agents_hold_up_neither_other_tables_nor_a_reload_of_their_own(
         try:
             asked = [pool.submit(advance, *table) for table in tables]
             assert all(agent.entered.acquire(timeout=60) for _ in tables)
-            again = pool.submit(thinkers[-1].post, "wait")
-            assert thinkers[-1].refresh()["thinking"]
+            again = pool.submit(thinkers[-1].get, "/after/0")
+            assert thinkers[-1].refresh()["thinking"] > 0
             assert advance(*tables[-1]).status_code == 409
             other = visit()
             for opponent in ("ace", "oracle"):
                 other.open(opponent=opponent)
                 assert len(other.finish_hand()["sheet"]) == 1
-            assert not any(request.done() for request in [*asked, again])
+            assert {request.result().json()["step"] for request in asked} == {0} and not again.done()
         finally:
             agent.gate.set()
-    assert [request.result().json()["step"] for request in [*asked, again]] == [1] * 46
+    assert again.result().json()["step"] == 1
+    assert [one.http.get(f"tables/{table}/after/0").json()["step"] for one, table in tables] == [1] * 45
     assert not agent.entered.acquire(blocking=False)  # Asking again did not start a second thought.

@@ -1,99 +1,30 @@
 """The page in real Chromium. The `browse` fixture fails any test that meets a console error or an outside request."""
 
 import json
-import random
 import re
-from types import SimpleNamespace
 
 import pytest
 from gin_tools import brute_deadwood, cards
-from web_tools import MARKUP, RULE_SETS, Gated, Talker, plain_choice, stack, table_behind
+from page_tools import (
+    CORNER,
+    OTHERS,
+    SCATTERED,
+    behind,
+    card,
+    drag,
+    expect,
+    make_move,
+    my_turn,
+    play_hand,
+    press,
+    rows,
+    shown,
+    sit,
+    sit_at_stacked,
+)
+from web_tools import MARKUP, RULE_SETS, Scripted, Talker, plain_choice
 
-from coev import CoevError
-from coev.web import hand
-
-expect = pytest.importorskip("playwright.sync_api").expect
 pytestmark = [pytest.mark.slow, pytest.mark.long]
-
-PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True}
-CORNER = {"x": 8, "y": 30}  # The part of a card that its neighbour leaves uncovered.
-SCATTERED = "AS 3S 5S 7S 9S 2H 4H 6H 8H TH"
-OTHERS = "AD 3D 5D 7D 9D 2C 4C 6C 8C TC"
-
-
-@pytest.fixture(autouse=True)
-def same_deals_every_run(monkeypatch):
-    monkeypatch.setattr(hand, "secrets", SimpleNamespace(randbits=random.Random(0).getrandbits))
-
-
-def sit(page, opponent="gold", rules="gin-standard", seed=None, player=None, speed="16"):
-    page.check(f"[name=rules][value={rules}]")
-    page.check(f"[name=opponent][value={opponent}]")
-    if player:
-        page.check("[name=mode][value=watch]")
-        page.select_option("[name=player]", player)
-    if seed is not None:
-        page.get_by_text("Replay a deal").click()
-        page.fill("[name=seed]", str(seed))
-    page.click("#start")
-    page.select_option("#speed", speed)
-    return page
-
-
-def sit_at_stacked(page, server, mine, theirs, then, opponent="gold", dealer=1):
-    """Opens the table without the page, which would start to play it."""
-    table = page.request.post(f"{server.url}api/tables", data={"opponent": opponent}).json()["id"]
-    stack(server, table, *((mine, theirs) if dealer else (theirs, mine)), then, dealer)
-    page.goto(f"{server.url}#table={table}")
-    page.select_option("#speed", "16")
-    return page
-
-
-def behind(page, server):
-    return table_behind(server, page.url.partition("#table=")[2])
-
-
-def shown(page, holder="own"):
-    """The faces in a row, from left to right."""
-    read = "all => all.map(card => [card.getBoundingClientRect().x, Number(card.dataset.card)])"
-    return [card for _, card in sorted(page.locator(f"#{holder}-cards [data-card]").evaluate_all(read))]
-
-
-def card(page, name):
-    return page.locator(f'.card[data-card="{cards(name)[0] if isinstance(name, str) else name}"]')
-
-
-def my_turn(page):
-    """Waits for the player's turn or the end of the hand, and says whether it was the turn."""
-    page.wait_for_selector("#hint[aria-disabled=false], #showdown:not([hidden])", state="attached")
-    return not page.locator("#showdown").is_visible()
-
-
-def make_move(page, server, press="click"):
-    state = behind(page, server).state()
-    move = plain_choice(state["choices"])
-    if move["card"] is not None:
-        getattr(card(page, move["card"]), press)(position=CORNER)
-    getattr(page.locator(f"#{move['kind']}"), press)()
-    page.wait_for_selector(f'#table:not([data-step="{state["step"]}"])')
-
-
-def play_hand(page, server, press="click"):
-    while my_turn(page):
-        make_move(page, server, press)
-
-
-def drag(page, source, target):
-    start, end = source.bounding_box(), target.bounding_box()
-    page.mouse.move(start["x"] + 10, start["y"] + 40)
-    page.mouse.down()
-    page.mouse.move(end["x"] + 10, end["y"] + 40, steps=4)
-    page.mouse.up()
-
-
-def rows(page, selector):
-    read = "all => all.map(row => [...row.cells].map(cell => cell.textContent))"
-    return page.locator(f"{selector} tr").evaluate_all(read)
 
 
 @pytest.mark.parametrize("rules", RULE_SETS)
@@ -112,7 +43,7 @@ def test_a_whole_hand_with_live_deadwood_a_showdown_and_its_deal_again(browse, s
 
     page.get_by_role("button", name="Replay deal").click()
     expect(page.locator("#sheet tbody tr")).to_have_count(0)
-    assert behind(page, server).hand is not dealt and behind(page, server).hand.seed == 8
+    assert behind(page, server).hand is not dealt and behind(page, server).hand.deal.seed == 8
 
 
 def test_a_whole_match_ends_at_100_and_climbs_the_ladder(browse, server):
@@ -120,7 +51,7 @@ def test_a_whole_match_ends_at_100_and_climbs_the_ladder(browse, server):
     expect(page.locator("#heading")).to_contain_text("Match to 100")
     play_hand(page, server)
     while page.locator("#deal").is_visible():
-        page.click("#deal")
+        page.keyboard.press("n")
         expect(page.locator("#showdown")).to_be_hidden()
         play_hand(page, server)
     mine, theirs = (sum(int(row[seat]) for row in rows(page, "#sheet tbody") if row[seat].isdigit()) for seat in (1, 2))
@@ -128,11 +59,11 @@ def test_a_whole_match_ends_at_100_and_climbs_the_ladder(browse, server):
     expect(page.locator("#showdown .match")).to_have_text(f"You win the match, {mine} to {theirs}")
 
     next_rung = page.locator("#rematch small").text_content()
-    page.click("#rematch")
+    press(page, "#rematch")
     expect(page.locator("#rival-plate .name")).to_have_text(next_rung)
     page.get_by_role("link", name="Ladder").click()
     expect(page.locator(".rung", has_text="Beaten")).to_contain_text(["Rookie"])
-    assert next_rung in page.locator(".rung").nth(5).text_content()
+    assert next_rung == "Beginner"
     expect(page.locator(".rung", has_text="Sees your cards")).to_contain_text(["Oracle"])
 
 
@@ -157,12 +88,62 @@ def test_a_whole_match_ends_at_100_and_climbs_the_ladder(browse, server):
 def test_the_showdown_lays_out_both_hands_and_the_arithmetic(browse, server, mine, theirs, button, headline, sums):
     page = sit_at_stacked(browse(), server, mine, theirs, "4D")
     page.dblclick("#take")  # The second click falls on the button that goes out, and must not press it.
-    page.click(button)
+    press(page, button)
     expect(page.locator("#showdown h2")).to_have_text(headline)
     laid = cards("7H 8H") if button == "#knock" else []
     assert [[row[1].split(" laid off")[0].replace("\u2212", "-"), row[2]] for row in rows(page, "#showdown")] == sums
     assert page.locator("#own-cards .laid").count() == page.locator("#showdown .chip").count() == len(laid)
     assert sorted(shown(page, "rival") + laid) == sorted(cards(theirs))
+    why = ["You knocked on 4, but Gold had 3 after laying off, which is no more."] if "undercut" in headline else []
+    expect(page.locator(".cause")).to_have_text(why)
+
+
+def test_a_dead_hand_says_why_and_a_double_tap_on_next_hand_only_deals(browse, server):
+    class Drawer(Scripted):
+        def act(self, view):
+            return view.mask()[:, :58].argmax(axis=1)  # It draws, and never knocks.
+
+    server.seat(Drawer())
+    page = sit(browse(), "test")
+    while my_turn(page):
+        step = behind(page, server).record.step
+        if page.locator("#discard").is_visible():
+            page.locator(".card.fresh").dblclick(position=CORNER)
+        else:
+            page.keyboard.press("d")
+        page.wait_for_selector(f'#table:not([data-step="{step}"])')
+    expect(page.locator(".cause")).to_have_text("A dead hand: the stock was down to two cards, with no knock.")
+
+    page = sit_at_stacked(browse(), server, "AS 2S 3S 9S 9D 9C 4H 5H 6H KD", OTHERS.replace("9D", "JS"), "4D", dealer=0)
+    play_hand(page, server)  # The player dealt it, and so is offered the next upcard.
+    page.wait_for_timeout(500)
+    place = page.locator("#deal").bounding_box()
+    page.mouse.click(place["x"] + 40, place["y"] + 20)
+    page.wait_for_selector("#take[aria-disabled=false]")
+    page.mouse.click(place["x"] + 40, place["y"] + 20)
+    page.wait_for_timeout(200)
+    assert (behind(page, server).record.hand_number, behind(page, server).hand.moves) == (2, [])
+
+
+def test_house_rules_reach_the_table_and_its_showdown(browse, server):
+    page = browse()
+    page.select_option("[name=target]", "50")
+    for rule in ("Bonuses", "Oklahoma"):
+        page.get_by_label(rule).check()
+    page.check("[name=opponent][value=ace]")
+    expect(page.locator("#training")).to_have_text(
+        "Ace was trained for matches to 100, knocking on 10 or less. It has never played a match to 50 or Oklahoma."
+    )
+    sit_at_stacked(page, server, "AS 2S 3S 9S 9D 9C 4H 5H 6H KD", OTHERS.replace("9D", "JS"), "4S")
+    expect(page.locator("#heading")).to_contain_text("To 50 · knock on 4 · double")
+    page.keyboard.press("t")
+    press(page, "#gin")
+    expect(page.locator("#showdown .match")).to_have_text("You win the match, 162 to 0")
+    assert [[cell.replace("\u00d7", "x") for cell in row] for row in rows(page, "#showdown")[2:]] == [
+        ["Score", "(56 + 25 for gin) x 2 for a spade", "162"],
+        ["Gold", "match 0", "0"],
+        ["You", "match 162 + game 100 + box 25 + shutout 100", "387"],
+    ]
 
 
 def test_a_reload_in_mid_hand_returns_to_the_same_position_and_order(browse, server):
@@ -188,17 +169,6 @@ def test_a_reload_in_mid_hand_returns_to_the_same_position_and_order(browse, ser
     play_hand(page, server)
 
 
-def test_a_reload_while_the_rival_thinks_waits_for_the_same_move(browse, server):
-    server.seat(agent := Gated())
-    page = sit_at_stacked(browse(), server, SCATTERED, OTHERS, "KS", "test", dealer=0)
-    assert agent.entered.acquire(timeout=30)
-    with page.expect_request("**/wait"):
-        page.reload()
-    expect(page.locator("#prompt")).to_have_text("Test is thinking")
-    agent.gate.set()
-    expect(page.locator("#log li")).to_have_text(["Test passed"])
-
-
 def test_watching_shows_both_hands_and_obeys_pause_step_and_play(browse, server):
     page = sit(browse(), "gold", player="ace", seed=9, speed="0.5")
     page.get_by_role("button", name="Pause").click()
@@ -207,46 +177,14 @@ def test_watching_shows_both_hands_and_obeys_pause_step_and_play(browse, server)
     page.select_option("#speed", "16")
     assert len(shown(page)) >= 10 and len(shown(page, "rival")) >= 10
     moves = len(behind(page, server).hand.moves)
-    page.get_by_role("button", name="Step").click()
+    page.locator("#speed").press("ArrowLeft")
+    page.locator("#speed").press("ArrowRight")
     expect(page.locator("#log li")).to_have_count(moves + 1)
     page.wait_for_timeout(400)  # Many moves' time at this speed.
-    assert len(behind(page, server).hand.moves) == moves + 1
+    assert len(behind(page, server).hand.moves) == moves + 1 and page.input_value("#speed") == "16"
     page.get_by_role("button", name="Play", exact=True).click()
     expect(page.locator("#sheet tbody tr").nth(1)).to_be_visible()
-    assert behind(page, server).state()["sheet"][0]["seed"] == "9"
-
-
-def test_the_coach_advises_on_request_and_the_review_marks_a_difference(browse, server):
-    page = sit(browse(), "gold", "gin", seed=8)
-    while my_turn(page) and not page.locator("#discard").is_visible():
-        make_move(page, server)
-    expect(page.locator(".badge")).to_have_count(0)
-    page.get_by_role("button", name="Ask Ace").click()
-    expect(page.locator("#advice li")).to_have_count(3)
-    expect(page.locator(".badge.best")).to_have_text(re.compile(r"\d+%"))
-    expect(page.locator("#belief td")).to_have_count(52)
-    expect(page.locator("#belief td.yours")).to_have_count(11)
-    table = behind(page, server)
-    worst = [move for move in table.advice()["moves"] if move["kind"] == "discard"][-1]["card"]
-    departure = len(table.hand.moves)
-    card(page, worst).dblclick(position=CORNER)
-    expect(page.locator(".badge, #belief td")).to_have_count(0)
-    page.get_by_label("Every turn").check()
-    expect(page.locator("#belief td")).to_have_count(52)
-    page.get_by_label("Every turn").uncheck()
-    play_hand(page, server)
-
-    page.get_by_role("button", name="Review").click()
-    expect(page.locator("#timeline")).to_be_visible()
-    expect(page.locator("#advice")).to_contain_text(f"differed on {page.locator('[data-differs]').count()} of")
-    page.locator("#log li").nth(departure).get_by_role("button").click()
-    expect(page.locator("#prompt")).to_contain_text("Ace would")
-    assert page.locator("#log li[aria-current][data-differs]").count() == 1
-    assert worst in shown(page) and len(shown(page, "rival")) == 10
-    page.get_by_role("button", name="Next move").click()
-    assert worst in shown(page, "pile")
-    page.get_by_role("button", name="Done").click()
-    expect(page.locator("#showdown")).to_be_visible()
+    assert behind(page, server).state(0)["sheet"][0]["seed"] == "9"
 
 
 def test_the_hand_groups_sorts_and_drags_and_a_drag_draws_and_discards(browse, server):
@@ -268,6 +206,8 @@ def test_the_hand_groups_sorts_and_drags_and_a_drag_draws_and_discards(browse, s
     expect(page.locator("#own-cards .card")).to_have_count(11)
     drag(page, card(page, "KS"), page.locator("#pile"))  # Just taken, so it comes back.
     expect(page.locator("#notice")).to_contain_text("cannot be discarded")
+    drag(page, card(page, "KH"), card(page, "9H"), by=(0, -150))  # High, but not over the pile.
+    assert shown(page)[0] == cards("KH")[0]
     drag(page, card(page, "KH"), page.locator("#pile"))
     expect(page.locator("#log li").nth(1)).to_contain_text("king of hearts")
     assert my_turn(page)
@@ -279,7 +219,7 @@ def test_a_whole_hand_by_keyboard_with_every_control_named(browse, server):
     page = sit(browse(), "gold", seed=10)
     page.locator("#stock").focus()
     while my_turn(page):
-        state = behind(page, server).state()
+        state = behind(page, server).state(0)
         move = plain_choice(state["choices"])
         if move["kind"] == "discard":
             page.keyboard.press("ArrowLeft")
@@ -303,40 +243,6 @@ def test_a_whole_hand_by_keyboard_with_every_control_named(browse, server):
     expect(card(page, order[-1])).to_be_focused()
 
 
-def test_a_whole_hand_by_touch_fits_a_phone(browse, server):
-    def fits():
-        read = "all => all.map(item => item.getBoundingClientRect().toJSON())"
-        for box in page.locator(":is(#table button, .card, #showdown):visible:not(#panels *)").evaluate_all(read):
-            assert box["left"] >= 0 and box["right"] <= 375 and box["top"] >= 0 and box["bottom"] <= 667
-        return page.evaluate("document.documentElement.scrollWidth") == 375
-
-    page = browse(**PHONE)
-    expect(page.locator(".rung")).to_have_count(7)
-    assert fits()
-    sit(page, "oracle", seed=12)
-    expect(page.locator("#rival-plate")).to_contain_text("Sees your cards")
-    assert my_turn(page) and fits()
-
-    order, touch = shown(page), page.context.new_cdp_session(page)
-    start, end = (card(page, order[place]).bounding_box() for place in (-1, 0))
-    for kind, box in (("touchStart", start), ("touchMove", end), ("touchEnd", None)):
-        points = [{"x": box["x"] + 10, "y": box["y"] + 40}] if box else []
-        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
-        page.wait_for_timeout(200)  # A finger that lifts at speed is a fling, and the next tap only stops that.
-    expect(page.locator("#own-cards .card").first).to_have_attribute("data-card", str(order[-1]))
-
-    page.get_by_role("button", name="Coach").tap()
-    expect(page.locator("#belief table")).to_be_visible()
-    page.get_by_role("button", name="Close").tap()
-    play_hand(page, server, "tap")
-    assert fits() and page.locator("#showdown").evaluate("panel => panel.scrollHeight <= panel.clientHeight")
-    page.get_by_role("button", name="Moves").tap()
-    expect(page.locator("#log li").last).to_be_in_viewport()
-    page.locator("#review").tap()
-    expect(page.locator("#timeline")).to_be_visible()
-    assert fits()
-
-
 @pytest.mark.parametrize(("motion", "moving"), [("no-preference", True), ("reduce", False)])
 def test_cards_move_unless_reduced_motion_is_asked_for(browse, motion, moving):
     page = browse(reduced_motion=motion)
@@ -349,47 +255,69 @@ def test_cards_move_unless_reduced_motion_is_asked_for(browse, motion, moving):
     assert page.evaluate("window.animated >= 21" if moving else "window.animated === 0")
 
 
-def test_names_reasons_and_failures_are_shown_as_text_and_a_failure_can_be_retried(browse, server):
-    server.seat(Talker(CoevError(f"no answer {MARKUP}")), MARKUP)
+def test_names_and_reasons_are_shown_as_text_and_a_guest_of_the_other_rules_is_offered(browse, server):
+    server.seat(Talker(), MARKUP)
     page = browse()
-    page.check("[name=rules][value=gin]")
-    expect(page.locator(".rung:has([value=guest-1]) .who b")).to_have_text(MARKUP)
+    guest = page.locator(".rung", has_text="Benchmark rules")
+    expect(guest.locator(".who b")).to_have_text(MARKUP)
+    guest.click()
+    expect(page.locator("[name=rules][value=gin]")).to_be_checked()
+    expect(page.locator("#training")).to_have_text(f"{MARKUP} was trained for the benchmark's rules.")
     sit_at_stacked(page, server, "4H 5H 6H 9S 9D 9C AS 2S 3S KD", OTHERS.replace("9D", "JS"), "KS 4D", "test", dealer=0)
-    expect(page.locator("#prompt")).to_have_text(f"{MARKUP} could not move. no answer {MARKUP}")
-    page.get_by_role("button", name="Try again").click()
-    expect(page.locator("#log li")).to_have_text([f"{MARKUP} passed fallback"])
+    expect(page.locator("#log li")).to_have_text([f"{MARKUP} passed"])
     assert "secret" not in page.content()
     play_hand(page, server)
     expect(page.locator("#log blockquote").first).to_have_text(f"secret 1 {MARKUP}")
     expect(page.locator("#rival-plate .name")).to_have_text(MARKUP)
+    page.goto(f"{server.url}#history")
+    expect(page.locator("#records tbody th")).to_have_text(MARKUP)
     assert page.locator("img").count() == 0
 
 
-def test_another_browser_is_turned_away_and_a_stale_tab_catches_up(browse, server):
-    page = sit_at_stacked(browse(), server, SCATTERED, OTHERS, "KS")
-    stranger, tab = browse(), page.context.new_page()
-    stranger.goto(page.url)
-    expect(stranger.get_by_role("alert")).to_contain_text("belongs to another browser")
-    expect(stranger.locator("#start")).to_be_visible()
+def test_two_people_play_by_a_link(browse, server):
+    host, friend = browse(), browse()
+    host.check("[name=mode][value=friend]")
+    host.click("#start")
+    expect(host.locator("#only-here")).to_be_visible()
+    friend.goto(host.get_by_label("Link").input_value())
+    expect(host.locator("#invitation")).to_be_hidden()
+    pages, table = (host, friend), behind(host, server)
+    while (seat := table.hand.mover) is not None:
+        pages[seat].wait_for_selector(f'#table[data-step="{table.record.step}"]')
+        assert shown(pages[seat], "rival") == []
+        make_move(pages[seat], server, seat=seat)
+    press(host, "#deal")
+    expect(friend.locator("#deal")).to_contain_text("your friend is ready")
+    press(friend, "#deal")
+    expect(host.locator("#heading")).to_contain_text("Hand 2")
+    assert not set(shown(host)) & set(shown(friend))
 
-    tab.goto(page.url)
-    expect(tab.locator("#pass")).to_be_visible()
-    page.click("#take")
-    expect(page.locator("#discard")).to_be_visible()
-    tab.click("#pass")
-    expect(tab.locator("#log li")).to_have_text([re.compile("You took")])
-    assert [re.search(r"status of (\d+)", fault)[1] for fault in browse.faults] == ["404", "409"]
-    browse.faults.clear()
+
+def test_wins_in_two_tabs_and_those_in_the_browsers_storage_are_all_marked(browse, server):
+    page = browse()
+    page.evaluate("""localStorage["coev-play"] = '{"format": "coev-play/1", "beaten": ["ace"]}'""")
+    tabs = {"random": page, "gold": page.context.new_page()}
+    for opponent, tab in tabs.items():
+        tab.goto(f"{server.url}?{opponent}")
+        tab.select_option("[name=target]", "50")
+        sit_at_stacked(tab, server, "AS 2S 3S 9S 9D 9C 4H 5H 6H KD", OTHERS.replace("9D", "JS"), "4S", opponent)
+    for tab in tabs.values():
+        tab.click("#take")
+        press(tab, "#gin")
+        tab.wait_for_selector("#rematch")
+    page.get_by_role("link", name="Ladder").click()
+    expect(page.locator(".rung", has_text="Beaten").locator(".who b")).to_have_text(["Ace", "Gold", "Rookie"])
 
 
-def test_a_lost_connection_loses_no_move(browse, server):
-    page = sit_at_stacked(browse(), server, SCATTERED, OTHERS, "KS")
-    page.route("**/move", lambda route: (route.fetch(), route.abort()), times=1)  # It lands, and the reply is lost.
-    page.click("#take")
-    expect(page.locator("#prompt")).to_have_text("The server cannot be reached.")
-    page.get_by_role("button", name="Try again").click()
-    expect(page.locator("#log li")).to_have_text([re.compile("You took")])
-    assert len(browse.faults) == 1 and "ERR_FAILED" in browse.faults.pop()
+def test_a_game_that_is_given_up_even_by_a_double_click_can_be_had_back(browse, server):
+    page = sit(browse())
+    page.get_by_role("link", name="Ladder").click()
+    page.get_by_role("button", name="Give up").dblclick(delay=60)
+    expect(page.locator("#open-tables li")).to_contain_text("Given up")
+    press(page, "#open-tables button")
+    expect(page.locator("#open-tables li")).to_contain_text("hand 1")
+    page.reload()
+    expect(page.locator("#open-tables li")).to_have_count(1)
 
 
 def test_the_lobby_explains_the_rules_refuses_a_bad_seed_and_ignores_foreign_storage(browse, server):
@@ -398,7 +326,13 @@ def test_the_lobby_explains_the_rules_refuses_a_bad_seed_and_ignores_foreign_sto
     page.reload()
     page.get_by_role("button", name="How to play").click()
     expect(page.get_by_role("dialog")).to_contain_text("deadwood")
+    page.go_back()
+    expect(page.get_by_role("dialog")).to_be_hidden()
+    page.go_forward()
+    page.reload()
+    expect(page.get_by_role("dialog")).to_be_visible()
     page.keyboard.press("Escape")
+    page.wait_for_url(server.url)
     page.get_by_text("Replay a deal").click()
     for seed in ("12x", str(2**63)):
         page.fill("[name=seed]", seed)

@@ -4,7 +4,8 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from web_tools import DRAW, RULE_SETS, TAKE, Scripted, Talker, discard, held, plain_choice, stack
+from gin_tools import cards
+from web_tools import DRAW, RULE_SETS, TAKE, Scripted, Talker, discard, held, plain_choice
 
 from coev import CoevError
 
@@ -17,18 +18,18 @@ def test_two_deals_that_differ_only_in_hidden_cards_get_the_same_responses(serve
     transcripts, probabilities, endings = [], [], []
     for theirs, drawn in (("2C 3C 4C 6C 8C 9C 2H 7S", ["TC", "JC"]), ("4S 5S 8S 9S 2D 3D 9H TH", ["JS", "AD"])):
         visitor = visit()
-        table = visitor.open(rules=rules, opponent="test")["id"]
         rest = f"{drawn[0]} QD {drawn[1]} AC"
         if rules == "gin":
-            stack(server, table, f"{mine} KD", f"KH QH {theirs}", rest)
+            server.stack(f"{mine} KD", f"KH QH {theirs}", rest)
         else:
-            stack(server, table, mine, f"KH QH {theirs}", f"KS KD {rest}")
-        visitor.refresh()
+            server.stack(mine, f"KH QH {theirs}", f"KS KD {rest}")
+        table = visitor.open(game=rules, opponent="test")["id"]
         probabilities.append([])  # Set apart, since a network's last digits vary with where its input lies in memory.
         moves, said = [*opening * 2, discard("KD"), DRAW, discard("QD"), DRAW], []
         while moves:
-            probes = [visitor.get(), visitor.get("/advice"), visitor.get("/review"), visitor.http.get("lobby")]
-            probes += [visitor.post("move", action=0), visitor.post("deal")]
+            probes = [visitor.get(), visitor.get("/advice"), visitor.review(), visitor.http.get("lobby")]
+            probes += [visitor.post("move", action=0), visitor.post("deal"), visitor.post("hands/1/retry", action=2)]
+            probes += [visitor.http.get("history/0"), visitor.http.get("mistake")]
             said += [
                 json.loads(probe.text.replace(table, ""), parse_float=probabilities[-1].append) for probe in probes
             ]
@@ -41,6 +42,46 @@ def test_two_deals_that_differ_only_in_hidden_cards_get_the_same_responses(serve
     assert list(map(float, probabilities[0])) == pytest.approx(list(map(float, probabilities[1])), abs=1e-4)
     assert held(endings[0]["scene"]["hands"][1]) != held(endings[1]["scene"]["hands"][1])
     assert all(move["card"] is not None for move in endings[0]["log"] if move["kind"] == "draw")
+
+
+@pytest.mark.parametrize("viewer", [0, 1])
+def test_at_a_table_for_two_neither_learns_the_others_cards(server, visit, viewer):
+    mine, transcripts = "AS 2S 3S 4H 5H 6H 7D 8D 9D KC", []
+    for theirs, drawn in (("2C 3C 4C 6C 8C 9C 2H 7S", "TC"), ("4S 5S 8S 9S 2D 3D 9H TH", "JS")):
+        server.stack(mine, f"KH QH {theirs}", f"KS KD {drawn} QD", dealer=1 - viewer)
+        people, said = [visit(), visit()], []
+        table = people[0].open(opponent="friend")["id"]
+        people[1].join(people[0])
+        me, other = people[viewer], people[1 - viewer]
+        for mover, action in zip(
+            [me, other, me, me, other, other, me], [DRAW] * 3 + [discard("KD"), DRAW, discard("KH"), DRAW], strict=True
+        ):
+            mover.refresh()
+            mover.do("move", action=action)
+            me.refresh()
+            probes = [me.get("/after/0"), me.get("/advice"), me.review(), me.post("move", action=0), me.post("join")]
+            said += [probe.text.replace(table, "") for probe in probes]
+        assert sorted(held(me.state["scene"]["hands"][0])) == sorted(cards(f"{mine} QD"))
+        transcripts.append(said)
+    assert transcripts[0] == transcripts[1]
+
+
+def test_a_table_for_two_seats_two_takes_no_seed_and_deals_when_both_are_ready(visit):
+    host, friend, third = visit(), visit(), visit()
+    assert host.http.post("tables", json={"opponent": "friend", "seed": 1}).status_code == 422
+    assert host.open(opponent="friend")["awaits_friend"] and host.do("join")["awaits_friend"]
+    assert host.post("move", action=DRAW).status_code == 409
+    third.state = friend.join(host)
+    assert third.post("join").json() == {"error": "both seats at that table are taken"}
+    while not host.over:
+        mover = host if host.refresh()["choices"] else friend
+        mover.refresh()
+        assert mover.get("/advice").status_code == 409
+        mover.step()
+        host.refresh()
+    assert friend.refresh()["scores"] == host.state["scores"][::-1]
+    assert (host.do("deal")["ready"], friend.refresh()["ready"]) == ([True, False], [False, True])
+    assert (host.state["hand_number"], friend.do("deal")["hand_number"]) == (1, 2)
 
 
 @pytest.mark.parametrize("player", [None, "gold"])
@@ -57,27 +98,24 @@ def test_a_seed_shows_only_once_its_hand_is_over_and_does_not_fix_the_next(visit
     assert second_deals[0] != second_deals[1]
 
 
-def test_reasoning_waits_for_the_end_of_the_hand_and_fallbacks_are_marked_at_once(server, visit):
+def test_reasoning_waits_for_the_end_of_the_hand(server, visit):
     server.seat(Talker())
     visitor = visit()
     visitor.open(opponent="test", seed=1)
-    marked = False
     while not visitor.over:
         assert "secret" not in json.dumps(visitor.state)
-        marked |= any(move["fallback"] for move in visitor.state["log"])
         visitor.step()
     theirs = [move for move in visitor.state["log"] if move["seat"] == 1]
     assert [move["reasoning"].split()[1] for move in theirs] == [str(count + 1) for count in range(len(theirs))]
-    assert marked and [move["fallback"] for move in theirs] == [True] + [False] * (len(theirs) - 1)
+    assert theirs
 
 
 @pytest.mark.parametrize(
     ("fault", "shown"),
     [
-        (CoevError("the model is not running"), "the model is not running"),
-        (CoevError("the reply chose 'knock with QS, 10H', twice"), "the reply chose 'knock with ??, ??', twice"),
+        (CoevError("I hold the Q♠ and the ten of hearts"), "It failed, and the server has printed why."),
         (0, "It chose a move that the rules forbid."),  # The engine's own words would list its cards.
-        (KeyError("my hand is AS 2S"), "Its code raised an error, which the server has printed."),
+        (KeyError("my hand is AS 2S"), "It failed, and the server has printed why."),
     ],
 )
 def test_an_agent_that_fails_makes_no_move_and_can_be_asked_again(server, visit, fault, shown):
@@ -99,8 +137,9 @@ def test_a_table_answers_only_the_browser_that_opened_it(visit):
     assert newcomer.http.get("lobby").json()["tables"] == []
     for other in (neighbour, newcomer):
         other.state = state
-        tries = [other.get(), other.get("/advice"), other.get("/review"), other.post("move", action=DRAW)]
-        tries += [other.post("advance"), other.post("deal"), other.http.delete(f"tables/{state['id']}")]
+        tries = [other.get(), other.get("/advice"), other.review(), other.post("move", action=DRAW)]
+        tries += [other.post("advance"), other.post("deal"), other.get("/after/0")]
+        tries += [other.post(verb) for verb in ("give-up", "carry-on", "stop", "join")]
         assert {response.status_code for response in tries} == {404}
     assert owner.refresh() == state
 
@@ -108,10 +147,10 @@ def test_a_table_answers_only_the_browser_that_opened_it(visit):
 @pytest.mark.parametrize("rules", RULE_SETS)
 def test_an_illegal_stale_or_misplaced_request_changes_nothing(visit, rules):
     visitor = visit()
-    visitor.open(rules=rules, seed=2)
+    visitor.open(game=rules, seed=2)
     while not visitor.over:
         state, step = visitor.state, visitor.state["step"]
-        refused = [(visitor.post("deal"), 409), (visitor.get("/review"), 409)]
+        refused = [(visitor.post("deal"), 409), (visitor.review(), 409)]
         if state["choices"]:
             legal = [move["action"] for move in state["choices"]]
             absent = next(card for card in range(52) if card not in held(state["scene"]["hands"][0]))
@@ -150,7 +189,7 @@ def test_a_browser_can_name_only_agents_on_the_list(server, visit, tmp_path):
     script.write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\nact = lambda observation: 2")
     visitor = visit()
     for name in (f"{script}:act", str(tmp_path), f"llm:model=m,host={server.url}", "simple", "gold:hold_for_gin=true"):
-        for request in ({"opponent": name}, {"opponent": "gold", "player": name}, {"opponent": "gold", "rules": name}):
+        for request in ({"opponent": name}, {"opponent": "gold", "player": name}, {"rules": {"game": name}}):
             assert visitor.http.post("tables", json=request).status_code == 422
     assert not (tmp_path / "ran").exists() and not server.room._tables
     assert str(tmp_path.parent) not in visitor.http.get("lobby").text

@@ -1,4 +1,4 @@
-"""A client for the page's routes, and agents that behave as a test needs."""
+"""A server, a client for the page's routes, and agents that behave as a test needs."""
 
 import copy
 import threading
@@ -9,6 +9,11 @@ from gin_tools import cards, stacked_deck
 
 from coev.agents.base import Agent
 from coev.gin_rummy.experts.gold import GoldAgent, GoldOptions
+from coev.web.hand import Hand
+from coev.web.ladder import Opponent
+from coev.web.room import Room
+from coev.web.serving import listen
+from coev.web.store import Store
 
 MARKUP = "<img src=x onerror=alert(1)> \"'&amp;"
 DRAW, TAKE, DISCARD, KNOCK = 2, 3, 6, 58
@@ -29,15 +34,53 @@ def plain_choice(choices):
     return min(choices, key=lambda move: (order.index(move["kind"]), move["deadwood"]))
 
 
-def table_behind(server, table_id):
-    return next(table for (_, key), (table, _) in server.room._tables.items() if key == table_id)
+class Server:
+    def __init__(self, ladders, path, monkeypatch):
+        self.path, self._ladders, self._patch, self._port = path, ladders, monkeypatch, 0
+        self.start()
 
+    def start(self):
+        """With nothing in memory, on the same port as before."""
+        import uvicorn
 
-def stack(server, table_id, first, second, then, dealer=1):
-    """Deal a new table's hand again: `first` to the non-dealer, `second` to the dealer, and `then` off the stock."""
-    hand = table_behind(server, table_id).hand
-    hand._batch.redeal(np.arange(1), dealer, stacked_deck(first, second, then))
-    hand.dealer, hand.pile = dealer, cards(then)[: len(hand.pile)]
+        from coev.web.routes import build_app
+
+        self.room, listener = Room(self._ladders, Store(self.path)), listen("127.0.0.1", self._port)
+        self._port = listener.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self._port}/"
+        self._runner = uvicorn.Server(
+            uvicorn.Config(build_app(self.room), log_config=None, timeout_graceful_shutdown=0)
+        )
+        self._thread = threading.Thread(target=self._runner.run, args=[[listener]])
+        self._thread.start()
+
+    def stop(self):
+        self._runner.should_exit = True
+        self._thread.join()
+        self.room.store.close()
+
+    def restart(self):
+        self.stop()
+        self.start()
+
+    def table(self, table_id):
+        return self.room._tables[table_id]
+
+    def seat(self, agent, title="Test"):
+        """Adds an opponent called "test" under both rule sets."""
+        for ladder in self._ladders.values():
+            self._patch.setitem(ladder.opponents, "test", Opponent("test", title, "", agent))
+
+    def stack(self, first, second, then, dealer=1):
+        """New tables deal `first` to the non-dealer, `second` to the dealer, and `then` off the stock."""
+        changes = {"deck": [int(card) for card in stacked_deck(first, second, then)], "dealer": dealer}
+
+        class Stacked(Hand):
+            @classmethod
+            def dealt(cls, rules, seed):
+                return Hand(rules, Hand.dealt(rules, seed).deal.model_copy(update=changes))
+
+        self._patch.setattr("coev.web.room.Hand", Stacked)
 
 
 class Visitor:
@@ -45,17 +88,29 @@ class Visitor:
         self.http = pytest.importorskip("httpx").Client(base_url=f"{url}api/", timeout=60, trust_env=False)
         self.state = None
 
-    def open(self, **request):
-        return self._keep(self.http.post("tables", json={"opponent": "gold", **request}))
+    def open(self, game="gin-standard", rules=None, **request):
+        rules = {"game": game, **(rules or {})}
+        return self._keep(self.http.post("tables", json={"opponent": "gold", "rules": rules, **request}))
+
+    def join(self, other):
+        self.state = other.state
+        return self.do("join")
 
     def get(self, part=""):
         return self.http.get(f"tables/{self.state['id']}{part}")
 
+    def review(self):
+        return self.get(f"/hands/{self.state['hand_number']}")
+
     def post(self, verb, **body):
-        return self.http.post(f"tables/{self.state['id']}/{verb}", json={"step": self.state["step"], **body})
+        path = f"hands/{self.state['hand_number']}/next" if verb == "deal" else verb
+        return self.http.post(f"tables/{self.state['id']}/{path}", json={"step": self.state["step"], **body})
 
     def do(self, verb, **body):
-        return self._keep(self.post(verb, **body))
+        self._keep(self.post(verb, **body))
+        while self.state["thinking"] is not None:
+            self._keep(self.get(f"/after/{self.state['step']}"))
+        return self.state
 
     def refresh(self):
         return self._keep(self.get())
@@ -67,6 +122,11 @@ class Visitor:
 
     def finish_hand(self):
         while not self.over:
+            assert not self.step()["failure"]
+        return self.state
+
+    def finish_match(self):
+        while not self.state["finished"]:
             assert not self.step()["failure"]
         return self.state
 
@@ -106,7 +166,7 @@ class Scripted(Agent):
 
 
 class Talker(Scripted):
-    """Gives its reasons as the LLM agent does, and calls its first move a fallback."""
+    """Gives its reasons as the LLM agent does."""
 
     on_reply = None
     moves = 0
@@ -114,7 +174,7 @@ class Talker(Scripted):
     def act(self, view):
         actions = super().act(view)
         self.moves += 1
-        self.on_reply({"reasoning": f"secret {self.moves} {MARKUP}", "action": actions[0], "fallback": self.moves == 1})
+        self.on_reply({"reasoning": f"secret {self.moves} {MARKUP}", "action": actions[0]})
         return actions
 
 
@@ -129,3 +189,16 @@ class Gated(Scripted):
         self.entered.release()
         assert self.gate.wait(120)
         return super().act(view)
+
+
+QUEENS = "QS QH QD 4H 5H 6H 2S 7S 9H KC"
+
+
+def break_the_queens(server, visitor, theirs="AD 3D 5D 7D 9D 2C 4C 6C 8C TC"):
+    """Plays a hand whose second move is that blunder, and gives the cards that were held before it."""
+    server.stack(QUEENS, theirs, "3H")
+    visitor.open()
+    visitor.do("move", action=TAKE)
+    visitor.do("move", action=discard("QH"))
+    visitor.finish_hand()
+    return sorted(cards(f"{QUEENS} 3H"))

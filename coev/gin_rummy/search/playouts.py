@@ -22,10 +22,13 @@ class Playouts:
         self._turns = turns
 
     def descend(self, deals: Records, first_moves: Ints) -> Records:
-        batch = GinBatch(self._game, self._rules, len(deals) * len(first_moves))
-        batch.hands[:] = deals.repeat(len(first_moves))
-        rows, actions = np.arange(len(batch.hands)), np.tile(first_moves, len(deals))
-        turns = np.zeros(len(rows), int)
+        return self.play_on(deals.repeat(len(first_moves)), np.tile(first_moves, len(deals)))
+
+    def play_on(self, hands: Records, actions: Ints) -> Records:
+        """The leaf that each hand reaches after its own first move."""
+        batch = GinBatch(self._game, self._rules, len(hands))
+        batch.hands[:] = hands
+        rows, turns = np.arange(len(hands)), np.zeros(len(hands), int)
         while True:
             _advance_rows(batch.hands, self._rules, self._plan, rows, actions)
             movers = batch.mover[rows]

@@ -27,6 +27,15 @@ export function refill(element, ...children) {
   if (draft.textContent !== element.textContent) element.replaceChildren(...draft.childNodes);
 }
 
+const subjects = new WeakMap();
+
+/** Whether `holder` last showed something else. Drawing the same again would lose the reader's place. */
+export function changed(holder, ...subject) {
+  const before = subjects.get(holder);
+  subjects.set(holder, subject);
+  return subject.some((part, index) => part !== before?.[index]);
+}
+
 export function setAttribute(element, key, value) {
   if (value == null) element.removeAttribute(key);
   else element.setAttribute(key, value);
@@ -44,10 +53,12 @@ export function svg(viewBox, drawing) {
   return element;
 }
 
+export const sentence = (words) => words[0].toUpperCase() + words.slice(1);
+
 let noticeTimer;
 
 export function notify(message) {
-  $("#notice").textContent = message[0].toUpperCase() + message.slice(1);
+  $("#notice").textContent = sentence(message);
   clearTimeout(noticeTimer);
   noticeTimer = setTimeout(() => $("#notice").replaceChildren(), 6000);
 }

@@ -4,12 +4,13 @@ const KEY = "coev-play";
 const FORMAT = "coev-play/1";
 const DEFAULTS = {
   rules: "gin-standard",
+  houseRules: { target: 100, bonuses: false, oklahoma: false },
   opponent: "random",
   speed: 1,
   grouped: true,
   bySuit: false,
   alwaysCoach: false,
-  beaten: [], // The rungs that have lost a match.
+  beaten: [], // Rungs that lost a match on a server which kept no games. It is only read.
   dragged: { hand: "", cards: [], grouped: true }, // The order that the player gave one hand.
 };
 

@@ -5,6 +5,8 @@ import { h, spoken } from "./dom.js";
 
 export const RANKS = ["A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K"];
 export const SUITS = ["spades", "hearts", "diamonds", "clubs"];
+export const GAMES = { "gin-standard": "Standard", "gin": "Benchmark" };
+export const ENDINGS = { knock: "Knock", gin: "Gin", undercut: "Undercut", tie: "Tie", dead: "Dead hand" };
 const RANK_NAMES = { A: "ace", J: "jack", Q: "queen", K: "king" };
 
 export function cardName(card) {
@@ -17,6 +19,9 @@ export function chip(card) {
   const shown = h("span", { "aria-hidden": true }, RANKS[rankOf(card)], suitArt(suitOf(card)));
   return h(isRed(card) ? "span.chip.red" : "span.chip", {}, shown, spoken(cardName(card)));
 }
+
+/** The server writes a card as its id in square brackets. */
+export const withCards = (text) => text.split(/\[(\d+)\]/).map((part, at) => (at % 2 ? chip(Number(part)) : part));
 
 /** A move that was made, to follow a name. */
 export function didWords({ kind, card }) {
@@ -57,7 +62,24 @@ export function signed(number, digits) {
   return (Number(size) === 0 ? "" : number < 0 ? "−" : "+") + size;
 }
 
+/** What a move or a hand is worth: points, or where there are none, a chance of winning. */
+export function amount(value, game, margin) {
+  const size = [value, margin].filter((part) => part !== undefined).map((part) => part.toFixed(1)).join(" ± ");
+  return game === "gin" ? `${size}%` : `${size} points`;
+}
+
+export function rulesWords({ game, target, bonuses, oklahoma }) {
+  if (game === "gin") return "Benchmark rules";
+  return [`Match to ${target}`, bonuses && "bonuses", oklahoma && "Oklahoma"].filter(Boolean).join(", ");
+}
+
+/** The rules of the hand on the table. */
+export function goalWords({ rules, knock_limit: limit, stake }) {
+  if (!rules.oklahoma) return rulesWords(rules);
+  return `To ${rules.target} · ${limit ? `knock on ${limit}` : "gin only"}${stake > 1 ? " · double" : ""}`;
+}
+
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 /** "You win" or "Gold wins". */
-export const does = (player, verb) => `${player.title} ${verb}${player.id === "you" ? "" : "s"}`;
+export const does = (player, verb, other = `${verb}s`) => `${player.title} ${player.id === "you" ? verb : other}`;

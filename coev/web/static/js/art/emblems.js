@@ -6,6 +6,11 @@ import { SUIT_PATHS } from "./cards.js";
 // By player: a hue, and a line drawing in a box of 24.
 const EMBLEMS = {
   you: [160, `<circle cx="12" cy="8" r="3.8"/><path d="M4.5 20.5c.6-8 14.4-8 15 0"/>`],
+  friend: [195, `<circle cx="9" cy="8.5" r="3.3"/>
+    <path d="M2.5 20c.5-7 12.5-7 13 0M15 5.4a3.3 3.3 0 0 1 0 6.2M18 15.3c2 .8 3.3 2.4 3.5 4.7"/>`],
+  beginner: [110, `<path d="M5 15l7-6 7 6"/>`],
+  casual: [130, `<path d="M5 12l7-6 7 6M5 18l7-6 7 6"/>`],
+  regular: [150, `<path d="M5 9.5l7-6 7 6M5 15l7-6 7 6M5 20.5l7-6 7 6"/>`],
   random: [95, `<rect x="4" y="4" width="16" height="16" rx="3.5"/>
     <path stroke-width="2.6" d="M8.5 8.5h0M12 12h0M15.5 15.5h0M15.5 8.5h0M8.5 15.5h0"/>`],
   gold: [44, `<circle cx="12" cy="15" r="5.8"/><path d="M9 10L5.5 3h4L12 8l2.5-5h4L15 10M12 13v4"/>`],

@@ -1,6 +1,6 @@
 // The row of buttons under the hand. Each keeps its element from one drawing to the next, and so keeps the focus.
 
-import { $, fill, h, setAttribute } from "../dom.js";
+import { $, h, refill, setAttribute } from "../dom.js";
 import { chip } from "../words.js";
 
 /** Each action has an id, words and a function `run`, without which it is greyed; perhaps a note, style and key. */
@@ -12,28 +12,33 @@ export function showActions(actions) {
     const button = document.getElementById(id) ?? h("button", { id });
     if (row.children[index] !== button) row.insertBefore(button, row.children[index]);
     button.className = (run && style) || "";
-    button.onclick = ({ detail }) => {
-      // The second half of a double click must not knock or deal, where that button has taken the first one's place.
-      if (run && !(style === "primary" && detail > 1)) run();
-    };
+    button.onclick = run || null;
     button.ariaDisabled = String(!run);
     setAttribute(button, "aria-label", label);
     setAttribute(button, "aria-keyshortcuts", key);
-    fill(button, h("span", {}, words), note && h("small", {}, note));
+    refill(button, h("span", {}, words), note && h("small", {}, note));
   });
 }
 
-export function actionsFor(table) {
-  const { state, replay, trouble } = table;
-  if (replay) return replayActions(table);
-  const retry = { id: "retry", words: "Try again", style: "primary", run: () => table.retry() };
-  const deal = { id: "deal", words: "Next hand", style: "primary", key: "N", run: () => table.deal() };
-  const review = { id: "review", words: "Review", key: "R", run: () => table.startReplay() };
-  if (trouble || state.failure) return [retry];
+export function tableActions(table) {
+  const { state, trouble, secondsThinking: seconds } = table;
+  const review = { id: "review", words: "Review", key: "R", run: () => table.review() };
+  if (trouble || state.failure) return [{ id: "retry", words: "Try again", style: "primary", run: () => table.retry() }];
   if (state.finished) return [review, rematch(table)];
+  if (state.given_up) return [{ id: "resume", words: "Carry on", style: "primary", run: () => table.carryOn() }];
+  if (seconds !== null) {
+    return [{ id: "stop", words: "Stop waiting", note: `${seconds} s so far`, run: () => table.stopWaiting() }];
+  }
   if (state.watched) return [table.over && review, ...watchActions(table)];
-  if (table.over) return [review, deal];
-  return table.shedding ? shedActions(table) : drawActions(table);
+  return table.over ? [review, nextHand(table)] : moveActions(table);
+}
+
+export const moveActions = (felt) => (felt.shedding ? shedActions(felt) : drawActions(felt));
+
+function nextHand(table) {
+  const [asked, friendAsked] = table.state.ready;
+  const note = asked ? "waiting for your friend" : friendAsked && "your friend is ready";
+  return { id: "deal", words: "Next hand", note, style: "primary", key: "N", run: !asked && (() => table.deal()) };
 }
 
 function playing(table, kind, action) {
@@ -42,7 +47,7 @@ function playing(table, kind, action) {
 }
 
 function drawActions(table) {
-  const top = table.state.scene.pile.at(-1);
+  const top = table.scene.pile.at(-1);
   const other = ["pass", "dead"].find((kind) => table.choice(kind)) ?? "draw";
   return [
     playing(table, other, { words: { pass: "Pass", dead: "Declare dead", draw: "Draw" }[other], key: "D" }),
@@ -51,9 +56,9 @@ function drawActions(table) {
 }
 
 function shedActions(table) {
-  const { picked, state } = table;
+  const { picked, choices } = table;
   const discard = table.discardOfPicked();
-  const knocks = state.choices.filter((move) => move.kind === "knock" && (picked === null || move.card === picked));
+  const knocks = choices.filter((move) => move.kind === "knock" && (picked === null || move.card === picked));
   const [knock] = knocks.sort((one, other) => one.deadwood - other.deadwood);
   const gin = table.choice("gin");
   const shed = (move, action) => ({
@@ -79,19 +84,10 @@ function watchActions(table) {
 }
 
 function rematch(table) {
-  const next = table.rungBeaten >= 0 ? table.rungs[table.rungBeaten + 1] : undefined;
+  const { winner, watched, players } = table.state;
+  const beaten = winner === 0 && !watched ? table.rungs.findIndex(({ id }) => id === players[1].id) : -1;
+  const next = beaten >= 0 ? table.rungs[beaten + 1] : undefined;
   const run = () => table.openAnother(next ? { opponent: next.id } : {});
   const words = next ? "Next rival" : "Rematch";
   return { id: "rematch", words, note: next?.title, style: "primary", key: "N", run };
-}
-
-function replayActions(table) {
-  const { replay } = table;
-  const goTo = (frame) => frame !== undefined && frame in replay.frames && (() => table.showFrame(frame));
-  return [
-    { id: "back", words: "‹", label: "Previous move", key: "ArrowLeft", run: goTo(replay.at - 1) },
-    { id: "forward", words: "›", label: "Next move", key: "ArrowRight", run: goTo(replay.at + 1) },
-    !table.state.watched && { id: "difference", words: "Next difference", key: "D", run: goTo(replay.nextDifference) },
-    { id: "done", words: "Done", style: "primary", key: "R", run: () => table.endReplay() },
-  ];
 }

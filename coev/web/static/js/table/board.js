@@ -1,7 +1,7 @@
 // Draws a scene on the felt: both hands, the piles, and the marks beside the cards.
 
 import { $, fill, h } from "../dom.js";
-import { cardName } from "../words.js";
+import { cardName, doWords } from "../words.js";
 import { inMelds } from "./arrangement.js";
 import { measure, pileSpots, spread } from "./layout.js";
 import { Sprites } from "./sprites.js";
@@ -9,6 +9,7 @@ import { Sprites } from "./sprites.js";
 const HAND_Z = 60; // Above the deepest pile.
 const DEAL_GAP_MS = 42;
 const RAISE = 0.2; // Of a card's width.
+const BADGE_HEIGHT = 21;
 
 export class Board {
   sprites = new Sprites();
@@ -16,8 +17,8 @@ export class Board {
   #scene = null;
 
   /**
-   * `view` has the scene, the players, and `groups` for the near hand. It may have `playable`, `picked`, `barred`,
-   * a `drag` and `badges`. `motion` is "deal", "move" or "none". Resolves when the cards are at rest.
+   * `view` has the scene, the players, and `groups` for the near hand. It has `badges`, and perhaps `playable`,
+   * `picked`, `barred` and a `drag`. `motion` is "deal", "move" or "none". Resolves when the cards are at rest.
    */
   draw(view, motion) {
     const { scene, players } = view;
@@ -42,7 +43,8 @@ export class Board {
     this.#scene = scene;
     $("#own-cards").ariaLabel = players[0].id === "you" ? "Your hand" : `Hand of ${players[0].title}`;
     $("#rival-cards").ariaLabel = `Hand of ${players[1].title}${rival.hidden ? `: ${rival.hidden} cards` : ""}`;
-    fill($("#marks"), rows.map((row) => row.brackets), view.drag ? [] : this.#badges(view.badges ?? [], rows[0].step));
+    fill($("#marks"), rows.map((row) => row.brackets), view.drag ? [] : this.#badges(view.badges, rows[0].step));
+    this.#stackBadges();
     if (motion === "deal") {
       $("#marks").classList.add("waiting");
       arrived.then(() => $("#marks").classList.remove("waiting"));
@@ -119,19 +121,32 @@ export class Board {
     };
   }
 
-  /** A badge has words, a tone, and the move whose card or pile it sits on. */
+  /** A badge has a tone, and the move that it names and sits on. It may have words `before` and `after`. */
   #badges(badges, step) {
     const { stock, pile } = this.boxes;
-    const stacked = new Map();
-    return badges.map(({ move, words, tone }) => {
+    return badges.map(({ move, before, after, tone }) => {
       const onPile = { draw: stock, take: pile }[move.kind];
       const spot = onPile ?? this.sprites.spot(`card-${move.card}`);
       if (!spot) return null;
-      const level = stacked.get(spot) ?? 0;
-      stacked.set(spot, level + 1);
       const x = spot.x + (onPile ? stock.width : Math.min(step, stock.width)) / 2;
-      const y = spot.y + stock.height - 24 - 21 * level;
-      return h(`span.badge.${tone}`, { "--x": `${x}px`, "--y": `${y}px` }, words);
+      const place = { "--x": `${x}px`, "--y": `${spot.y + stock.height - BADGE_HEIGHT - 3}px` };
+      return h(`span.badge.${tone}`, place, before, onPile ? move.kind : doWords(move), after);
     });
+  }
+
+  /** A badge is wider than its card, so each is kept on the felt and lifted clear of those before it. */
+  #stackBadges() {
+    const zone = $("#own-zone").getBoundingClientRect();
+    const placed = [];
+    for (const badge of document.querySelectorAll(".badge")) {
+      const box = badge.getBoundingClientRect();
+      const across = Math.max(0, zone.left - box.left) + Math.min(0, zone.right - box.right);
+      const [left, right] = [box.left + across, box.right + across];
+      const clashes = (top) => placed.some((one) => one.left < right && left < one.right && Math.abs(one.top - top) < 20);
+      let { top } = box;
+      while (clashes(top)) top -= BADGE_HEIGHT;
+      placed.push({ left, right, top });
+      badge.style.margin = `${top - box.top}px 0 0 ${across}px`;
+    }
   }
 }

@@ -2,6 +2,7 @@
 
 import { suitArt } from "../art/cards.js";
 import { $, fill, h, refill, spoken } from "../dom.js";
+import { save, saved } from "../saved.js";
 import { doWords, percent, RANKS, SUITS } from "../words.js";
 
 const MOST_MOVES = 3;
@@ -11,18 +12,30 @@ const leading = (advice) => advice.moves.slice(0, MOST_MOVES);
 export function adviceBadges(advice) {
   return leading(advice)
     .filter((move, index) => !index || move.chance >= 0.05)
-    .map((move, index) => ({ move, words: percent(move.chance), tone: index ? "other" : "best" }));
+    .map((move, index) => ({ move, after: ` ${percent(move.chance)}`, tone: index ? "other" : "fine" }));
 }
 
-export function showCoach({ state, advice, replay, over }) {
-  $("#coach").hidden = $("[data-drawer=coach]").hidden = state.watched;
+export function followCoach(table, signal) {
+  $("#always-coach").checked = saved.alwaysCoach;
+  $("#always-coach").addEventListener("change", ({ target: { checked } }) => {
+    save({ alwaysCoach: checked });
+    if (checked) table.askCoach();
+  }, { signal });
+  for (const button of [$("#hint"), $("[data-drawer=coach]")]) {
+    button.addEventListener("click", () => button.ariaExpanded === "true" || table.askCoach(), { signal });
+  }
+}
+
+export function showCoach({ state, advice, over, forTwo }) {
+  $("#coach").hidden = $("[data-drawer=coach]").hidden = state.watched || forTwo;
   $("#hint").ariaDisabled = String(!state.choices.length);
   fill($("#belief"), advice && beliefGrid(advice, state.players[1]));
-  if (advice) return refill($("#advice"), h("ol", {}, leading(advice).map(moveRow)));
   const idle = over
-    ? "Review the hand to see where you and Ace differed."
+    ? "Review the hand to see what each of your moves cost, and why."
     : "Ace sees only what you see. On your turn, ask what it would play and what it thinks your rival holds.";
-  refill($("#advice"), h("p", {}, replay ? replay.tally : idle));
+  refill($("#advice"), advice
+    ? [h("p", {}, "How often Ace would play each move"), h("ol", {}, leading(advice).map(moveRow))]
+    : h("p", {}, idle));
 }
 
 function moveRow(move) {

@@ -35,7 +35,9 @@ export function followKeys(table, signal) {
 
   addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || $("#rules").open) return;
-    if (event.target.matches("select") && event.key.length > 1) return;
+    if (event.target.matches("input[readonly]")) return;
+    if (event.target.matches("select") && event.key in STEPS) event.preventDefault(); // Up and down are enough there.
+    else if (event.target.matches("select") && event.key.length > 1) return;
     if (event.key === "Escape") table.dismiss();
     else if (inHand(event) || shortcut(event)) event.preventDefault();
   }, { signal });

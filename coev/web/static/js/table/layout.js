@@ -10,6 +10,7 @@ export function measure() {
     const { left, top, width, height } = $(selector).getBoundingClientRect();
     return { x: left - felt.left, y: top - felt.top, width, height };
   };
+  $("#table").style.setProperty("--above-piles", `${felt.top + box("#stock").y}px`); // A drawer ends there.
   return { zones: [box("#own-zone"), box("#rival-zone")], stock: box("#stock"), pile: box("#pile") };
 }
 

@@ -4,10 +4,9 @@ import { emblem } from "../art/emblems.js";
 import { $, fill, h, spoken } from "../dom.js";
 import { cardName, counted } from "../words.js";
 
-export function showPlates(table, scene) {
-  const { state } = table;
-  const goal = state.match_to ? `Match to ${state.match_to}` : "Benchmark rules";
-  fill($("#heading"), `${table.replay ? "Review of hand" : "Hand"} ${state.hand_number}`, h("small", {}, " ", goal));
+export function showPlates(table) {
+  const { state, scene } = table;
+  fill($("#heading"), table.title, h("small", {}, " ", table.subtitle));
   showPlate($("#own-plate"), state, scene, 0, table.discardOfPicked()?.deadwood);
   showPlate($("#rival-plate"), state, scene, 1);
 

@@ -17,7 +17,7 @@ export function followPointer(table, signal) {
     return slot && { source: SOURCES[slot.id], slot: slot.id };
   }
 
-  /** The hand with the dragged card in the nearest place, unless it is on its way to the pile. */
+  /** The hand with the dragged card in the nearest place. */
   function orderAt(card, x) {
     const { cards, places } = board.row;
     const distances = places.map((place) => Math.abs(place - x));
@@ -38,8 +38,10 @@ export function followPointer(table, signal) {
     const { card, source, start } = grip;
     if (!source && !board.row.cards.includes(card)) return release(event);
     const [x, y] = [start.x + across, start.y + down];
-    const inHand = y > board.boxes.zones[0].y - 0.75 * board.boxes.stock.height;
-    grip.drag = { card, source, x, y, inHand, order: !source && inHand ? orderAt(card, x) : null };
+    const { pile, zones } = board.boxes;
+    const inHand = y > zones[0].y - 0.75 * pile.height;
+    const overPile = Math.abs(x - pile.x) < 0.8 * pile.width && Math.abs(y - pile.y) < 0.55 * pile.height;
+    grip.drag = { card, source, x, y, inHand, order: source || overPile ? null : orderAt(card, x) };
     table.showDrag(grip.drag);
   }
 

@@ -1,14 +1,24 @@
 // The result of a hand, with the arithmetic of its score. Every figure is the server's.
 
-import { $, fill, h } from "../dom.js";
+import { $, changed, fill, h } from "../dom.js";
 import { chip, counted, does, signed } from "../words.js";
 
-export const ENDINGS = { knock: "Knock", gin: "Gin", undercut: "Undercut", tie: "Tie", dead: "Dead hand" };
-
-function headline({ players }, { ending, winner }) {
+export function headline({ players }, { ending, winner, points }, withPoints = false) {
   if (winner === null) return "Nobody scores";
-  const player = players[winner];
-  return ending === "gin" ? `${player.title} ${player.id === "you" ? "go" : "goes"} gin` : does(player, ending);
+  const words = ending === "gin" ? does(players[winner], "go gin", "goes gin") : does(players[winner], ending);
+  return withPoints && points ? [words, " ", h("span.points", {}, `+${points}`)] : words;
+}
+
+/** Why the hand ended so, where the headline does not say. */
+function cause({ players, scene }, { ending, knocker }) {
+  if (ending === "dead") {
+    return `A dead hand: ${scene.stock > 2 ? "it ran too long" : "the stock was down to two cards"}, with no knock.`;
+  }
+  if (ending !== "undercut") return null;
+  const [knocked, defended] = [knocker, 1 - knocker].map((seat) => scene.hands[seat]);
+  const had = `had ${defended.deadwood}${defended.laid_off.length ? " after laying off" : ""}`;
+  const defender = players[1 - knocker].id === "you" ? "you" : players[1 - knocker].title;
+  return `${players[knocker].title} knocked on ${knocked.deadwood}, but ${defender} ${had}, which is no more.`;
 }
 
 function matchLine({ players, scores, winner, match_to: target }) {
@@ -20,29 +30,28 @@ function matchLine({ players, scores, winner, match_to: target }) {
 export function summary(state) {
   const result = state.sheet.at(-1);
   const points = result.points && counted(result.points, "point");
-  return [headline(state, result), points, state.finished && matchLine(state)].filter(Boolean).join(". ");
+  const parts = [headline(state, result), points, state.finished && matchLine(state), cause(state, result)];
+  return parts.filter(Boolean).join(". ");
 }
 
 export function showShowdown(table) {
-  const { state, replay } = table;
+  const { state } = table;
   const panel = $("#showdown");
-  panel.hidden = !table.over || Boolean(replay);
-  $("#piles").classList.toggle("cleared", !panel.hidden);
-  const shown = panel.hidden ? "" : `${state.id} ${state.step}`;
-  if (panel.dataset.shown === shown) return;
-  panel.dataset.shown = shown;
-  if (panel.hidden) return;
+  panel.hidden = !table.over;
+  if (!changed(panel, table, table.over, state.hand_number) || panel.hidden) return;
 
   const result = state.sheet.at(-1);
   const victor = state.finished ? state.winner : result.winner;
   panel.className = victor === null ? "even" : victor === 0 || state.watched ? "won" : "lost";
   fill(panel,
     state.finished && h("p.match", {}, matchLine(state)),
-    h("h2", {}, headline(state, result), result.points > 0 && [" ", h("span.points", {}, `+${result.points}`)]),
-    h("table", {}, h("tbody", {}, [1, 0].map((seat) => deadwoodRow(state, result, seat)), scoreRow(state, result))),
+    h("h2", {}, headline(state, result, true)),
+    cause(state, result) && h("p.cause", {}, cause(state, result)),
+    h("table", {}, h("tbody", {},
+      [1, 0].map((seat) => deadwoodRow(state, result, seat)), scoreRow(state, result), bonusRows(state))),
     h("footer", {},
       h("span", {}, "Seed ", h("span.seed", {}, result.seed)),
-      h("button.link", { onclick: () => table.openAnother({ seed: result.seed }) }, "Replay deal")));
+      !table.forTwo && h("button.link", { onclick: () => table.openAnother({ seed: result.seed }) }, "Replay deal")));
 }
 
 function deadwoodRow({ players, scene, match_to: target }, { returns }, seat) {
@@ -56,10 +65,23 @@ function deadwoodRow({ players, scene, match_to: target }, { returns }, seat) {
     h("td.figure", {}, String(deadwood)));
 }
 
-function scoreRow({ scene, match_to: target }, { ending, winner, points, bonus }) {
+function scoreRow({ scene, match_to: target }, { ending, winner, points, bonus, stake }) {
   if (!target || winner === null) return null;
   const [low, high] = [winner, 1 - winner].map((seat) => scene.hands[seat].deadwood);
   const sum = `${high}${ending === "gin" ? "" : ` − ${low}`}${bonus ? ` + ${bonus} for ${ending}` : ""}`;
   return h("tr.sum", {},
-    h("th", { scope: "row" }, "Score"), h("td", {}, sum), h("td.figure", {}, String(points)));
+    h("th", { scope: "row" }, "Score"),
+    h("td", {}, stake > 1 ? `(${sum}) × ${stake} for a spade` : sum),
+    h("td.figure", {}, String(points)));
+}
+
+/** Each player's total for the match, where bonuses count. */
+function bonusRows({ players, scores, bonuses }) {
+  return "game" in bonuses && [1, 0].map((seat) => {
+    const earned = Object.entries(bonuses).filter(([, points]) => points[seat]);
+    return h(seat ? "tr.sum" : "tr", {},
+      h("th", { scope: "row" }, players[seat].title),
+      h("td", {}, `match ${scores[seat]}`, earned.map(([name, points]) => ` + ${name} ${points[seat]}`)),
+      h("td.figure", {}, String(earned.reduce((total, [, points]) => total + points[seat], scores[seat]))));
+  });
 }

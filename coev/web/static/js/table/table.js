@@ -1,130 +1,95 @@
-// One table: it holds what the server last said, sends the player's moves, and prompts the agents for theirs.
+// A game in play: it holds what the server last said, sends the player's moves, and prompts the agents for theirs.
 
+import { go, link } from "../address.js";
 import { call } from "../api.js";
 import { $, notify } from "../dom.js";
-import { save, saved } from "../saved.js";
-import { Arrangement } from "./arrangement.js";
-import { Board } from "./board.js";
-import { followKeys } from "./keyboard.js";
-import { followPointer } from "./pointer.js";
-import { Replay } from "./replay.js";
-import { followTools, openDrawer } from "./tools.js";
-import { drawCards, drawTable, focusNextStep } from "./view.js";
+import { saved } from "../saved.js";
+import { showActions, tableActions } from "./actions.js";
+import { adviceBadges, followCoach, showCoach } from "./coach.js";
+import { Felt } from "./felt.js";
+import { showInvitation } from "./invitation.js";
+import { tablePrompt } from "./prompt.js";
+import { showSheet } from "./records.js";
+import { showShowdown } from "./showdown.js";
+import { openDrawer } from "./tools.js";
 
 const PAUSE_MS = { move: 280, watchedMove: 520, watchedHand: 5000 };
 
-export class Table {
-  board = new Board();
-  picked = null;
-  drag = null;
-  dropped = null; // A drag that has ended, while the move that it made is on its way.
+export class Table extends Felt {
+  kind = "game";
   advice = null;
-  replay = null;
   trouble = null; // Why the server could not be asked.
   #sending = false;
   #timer = null;
-  #left = new AbortController();
+  #listening = new AbortController();
+  #heardAt = performance.now();
 
   /** A `fresh` table is dealt before the player's eyes, and if watched, starts by itself. */
-  constructor(state, ladder, openTable, fresh) {
+  constructor(state, ladder, openTable, fresh, signal) {
+    super(state, signal);
     this.rungs = ladder.opponents.filter((opponent) => opponent.strength);
     this.openTable = openTable;
     this.running = fresh;
-    const { signal } = this.#left;
-    for (const follow of [followPointer, followKeys, followTools]) follow(this, signal);
-    this.#show(state, fresh ? "deal" : "none");
-    focusNextStep(this);
-    addEventListener("resize", () => drawCards(this, "none"), { signal });
+    const clock = setInterval(() => this.secondsThinking && showActions(this.actions()), 1000);
+    signal.addEventListener("abort", () => {
+      clearInterval(clock);
+      this.#rest();
+    });
+    document.addEventListener("visibilitychange", () => document.hidden || this.#refresh(), { signal });
+    followCoach(this, signal);
+    this.#follow(this.begin(fresh ? "deal" : "none"));
   }
 
-  leave() {
-    this.#left.abort();
-    clearTimeout(this.#timer);
-    this.board.sprites.clear();
-    $("#marks").replaceChildren();
+  get title() {
+    return `Hand ${this.state.hand_number}`;
   }
 
   get over() {
-    return this.state.scene.mover === null;
+    return this.scene.mover === null;
   }
 
-  /** Whether the near hand is the player's to handle. */
   get playable() {
     return !this.state.watched && !this.over;
   }
 
-  get shedding() {
-    return Boolean(this.choice("discard") ?? this.choice("gin"));
+  get forTwo() {
+    return this.state.players[1].id === "friend";
   }
 
-  /** The rival's place on the ladder if the player has won the match, and otherwise -1. */
-  get rungBeaten() {
-    const { winner, watched, players } = this.state;
-    return winner === 0 && !watched ? this.rungs.findIndex(({ id }) => id === players[1].id) : -1;
+  get badges() {
+    return this.advice ? adviceBadges(this.advice) : [];
   }
 
-  choice(kind) {
-    return this.state.choices.find((move) => move.kind === kind);
+  get secondsThinking() {
+    const { thinking } = this.state;
+    return thinking === null ? null : Math.round(thinking + (performance.now() - this.#heardAt) / 1000);
   }
 
-  discardOfPicked() {
-    return this.state.choices.find((move) => move.kind === "discard" && move.card === this.picked);
+  prompt() {
+    return tablePrompt(this);
   }
 
-  draw(motion = "move") {
-    return drawTable(this, motion);
+  actions() {
+    return tableActions(this);
   }
 
-  pick(card) {
-    const picked = this.shedding ? card : null;
-    if (picked === this.picked) return;
-    this.picked = picked;
-    this.draw();
-  }
-
-  tap(card) {
-    if (card !== this.picked) this.pick(card);
-    else this.#discardPicked();
-  }
-
-  #discardPicked() {
-    if (this.discardOfPicked()) return this.play(this.discardOfPicked());
-    notify(this.choice("discard") ? "The card you just took cannot be discarded." : "Under these rules gin is a must.");
-  }
-
-  dismiss() {
-    openDrawer(null);
-    if (this.replay) this.endReplay();
-    else this.pick(null);
-  }
-
-  showDrag(drag) {
-    this.drag = drag;
-    drawCards(this, "move");
-  }
-
-  /** Ends a drag: in the hand it reorders or draws, and above the hand it discards. Null calls it off. */
-  async drop(drag) {
-    this.dropped = drag;
-    if (drag?.order && this.playable) {
-      const moved = drag.order.some((card, index) => card !== this.board.row.cards[index]);
-      if (moved) this.arrangement.reorder(this.state.scene.hands[0], drag.order);
-    } else if (drag?.source) {
-      if (drag.inHand) await this.play(this.choice(drag.source));
-    } else if (drag && this.shedding) {
-      this.picked = drag.card;
-      await this.#discardPicked();
-    }
-    this.drag = this.dropped = null;
-    if (!this.#left.signal.aborted) this.draw();
+  async draw(motion) {
+    if (this.signal.aborted) return;
+    $("#table").dataset.step = this.state.step;
+    $("#felt").classList.toggle("settled", this.over || this.state.awaits_friend);
+    for (const show of [showShowdown, showInvitation, showCoach, showSheet]) show(this);
+    await super.draw(motion);
   }
 
   async play(move) {
-    if (move && (await this.#send("move", { action: move.action }))) focusNextStep(this);
+    if (!move || !(await this.#send("move", { step: this.state.step, action: move.action }, true))) return;
+    if (!saved.alwaysCoach) openDrawer(null);
+    this.focusNextStep();
   }
 
   async deal() {
-    if ((await this.#send("deal")) && !this.state.watched) focusNextStep(this);
+    const dealt = await this.#send(`hands/${this.state.hand_number}/next`, {}, !this.state.watched);
+    if (dealt && !this.state.watched) this.focusNextStep();
   }
 
   step() {
@@ -140,7 +105,19 @@ export class Table {
   }
 
   retry() {
-    return this.trouble ? this.#refresh() : this.#send("advance");
+    return this.trouble ? this.#refresh() : this.#proceed();
+  }
+
+  stopWaiting() {
+    return this.#send("stop", {});
+  }
+
+  carryOn() {
+    return this.#send("carry-on", {});
+  }
+
+  review() {
+    go({ table: this.state.id, review: this.state.hand_number });
   }
 
   openAnother(changes) {
@@ -149,98 +126,94 @@ export class Table {
   }
 
   async askCoach() {
-    if (!this.state.choices.length || this.advice || this.#sending) return;
+    if (!this.choices.length || this.forTwo || this.advice || this.#sending) return;
     const advice = await this.#get("/advice");
     if (advice?.step !== this.state.step) return;
     this.advice = advice;
     this.draw();
   }
 
-  async startReplay() {
-    this.running = false;
-    const review = await this.#get("/review");
-    if (review?.step !== this.state.step) return;
-    this.replay = new Replay(review.frames);
-    this.draw("none");
-    focusNextStep(this);
-  }
-
-  showFrame(frame) {
-    this.replay.at = frame;
-    this.draw();
-  }
-
-  endReplay() {
-    this.replay = null;
-    this.draw("none");
-  }
-
   #proceed() {
-    return this.over ? this.deal() : this.#send(this.state.thinking ? "wait" : "advance");
+    if (this.state.thinking !== null) return;
+    return this.over ? this.deal() : this.#send("advance", { step: this.state.step });
   }
 
-  async #show(state, motion) {
-    if (state.step !== this.state?.step) this.picked = this.advice = this.replay = null;
+  #show(state, motion) {
+    const before = this.state;
+    if (state.step < before.step) return; // An answer that was overtaken.
+    if (state.step !== before.step) this.picked = this.advice = null;
     // A card dropped to make this move is let go. One that is being rearranged during the rival's turn is not.
     if (this.dropped) this.drag = null;
-    this.state = state;
-    this.trouble = null;
-    this.arrangement = new Arrangement(`${state.id} ${state.hand_number}`);
-    if (this.rungBeaten >= 0) save({ beaten: [...new Set([...saved.beaten, state.players[1].id])] });
-    const arrived = this.draw(motion);
-    if (saved.alwaysCoach) this.askCoach();
-    await arrived;
-    if (state === this.state && !this.#left.signal.aborted) this.#schedule();
+    [this.state, this.trouble, this.#heardAt] = [state, null, performance.now()];
+    if (state.sheet.length > before.sheet.length && !state.watched) {
+      // So that the review and the history are ready. They ask again if this fails.
+      call("GET", `tables/${state.id}/hands/${state.sheet.length}`).catch(() => {});
+    }
+    this.#follow(this.draw(state.hand_number === before.hand_number ? motion : "deal"));
   }
 
-  /** Agents move one step at a time, when asked, so that each move can be seen. */
-  #schedule() {
-    const { watched, finished, failure, thinking, scene } = this.state;
-    if (thinking) return this.#proceed(); // It was asked before a reload.
-    if (failure || finished || !(watched || scene.mover === 1)) return;
+  /** Waits for a friend or a thinking agent. Otherwise agents move one step at a time, so that each can be seen. */
+  async #follow(cardsAtRest) {
+    const { state } = this;
+    const { watched, finished, failure, thinking, given_up: givenUp, scene } = state;
+    if (saved.alwaysCoach) this.askCoach();
+    await cardsAtRest;
+    if (state !== this.state || this.signal.aborted || this.#sending || finished) return;
+    this.#rest();
+    if (this.forTwo || thinking !== null) return this.#listen();
+    if (failure || givenUp || !(watched || scene.mover === 1)) return;
     const pause = PAUSE_MS[!watched ? "move" : this.over ? "watchedHand" : "watchedMove"];
-    clearTimeout(this.#timer);
     this.#timer = setTimeout(() => (this.running || !watched) && this.#proceed(), pause / saved.speed);
   }
 
-  /** Asks for a change, one at a time, and says whether it was made. */
-  async #send(verb, body) {
-    if (this.#sending) return false;
+  /** A hidden tab does not, since a browser holds only six requests open to one server. */
+  async #listen() {
+    if (document.hidden) return;
+    const { signal } = (this.#listening = new AbortController());
+    const state = await this.#get(`/after/${this.state.step}`, signal);
+    if (state && !signal.aborted) this.#show(state, "move");
+  }
+
+  #rest() {
     clearTimeout(this.#timer);
+    this.#listening.abort();
+  }
+
+  /** Asks for a change, one at a time, and says whether it was made. If it is the `player`'s own, they are told. */
+  async #send(verb, body, player = false) {
+    if (this.#sending) return false;
+    this.#rest();
     if (this.state.failure) {
       this.state.failure = null;
       this.draw();
     }
     this.#sending = true;
-    const { id, step } = this.state;
-    const request = call("POST", `tables/${id}/${verb}`, { step, ...body }, this.#left.signal);
-    const reply = await request.catch((refusal) => refusal);
+    const reply = await call("POST", `tables/${this.state.id}/${verb}`, body, this.signal).catch((refusal) => refusal);
     this.#sending = false;
-    if (reply instanceof Error) {
-      // Another tab has moved at this table.
-      await (reply.status === 409 ? this.#refresh() : this.#report(reply));
-      return false;
-    }
-    if (verb === "move" && !saved.alwaysCoach) openDrawer(null);
-    this.#show(reply, verb === "deal" ? "deal" : "move");
-    return true;
+    if (!(reply instanceof Error)) this.#show(reply, "move");
+    else if (reply.status !== 409) this.#report(reply);
+    else if ((await this.#refresh()) && player) notify("This tab was behind, so nothing was played. It has caught up.");
+    return !(reply instanceof Error);
   }
 
   async #refresh() {
     const state = await this.#get("");
     if (state) this.#show(state, "none");
+    return state;
   }
 
-  #get(path) {
-    const reply = call("GET", `tables/${this.state.id}${path}`, undefined, this.#left.signal);
-    return reply.catch((refusal) => (refusal.status === 409 ? void this.#refresh() : this.#report(refusal)));
+  #get(path, signal = this.signal) {
+    return call("GET", `tables/${this.state.id}${path}`, undefined, signal).catch((refusal) => {
+      if (refusal.status === 409) this.#refresh();
+      else if (!signal.aborted) this.#report(refusal);
+    });
   }
 
   #report(refusal) {
-    if (this.#left.signal.aborted) return;
+    if (this.signal.aborted) return;
     if (refusal.status === 404) {
       notify(refusal.message);
-      location.replace("#");
+      location.replace(link({}));
     } else {
       this.trouble = refusal.message;
       this.draw();

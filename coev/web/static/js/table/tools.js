@@ -21,21 +21,12 @@ export function followTools(table, signal) {
   }
 
   $("#speed").value = saved.speed;
-  $("#always-coach").checked = saved.alwaysCoach;
   on($("#speed"), "change", ({ value }) => save({ speed: Number(value) }));
   on($("#group"), "click", () => table.arrangement.toggleGrouping());
   on($("#sort"), "click", () => table.arrangement.sort());
   on($("#close-drawer"), "click", () => openDrawer(null));
-  on($("#hint"), "click", () => table.askCoach());
-  on($("#always-coach"), "change", ({ checked }) => {
-    save({ alwaysCoach: checked });
-    if (checked) table.askCoach();
-  });
   for (const button of drawerButtons()) {
-    on(button, "click", ({ dataset: { drawer }, ariaExpanded }) => {
-      openDrawer(ariaExpanded === "true" ? null : drawer);
-      if (drawer === "coach" && ariaExpanded !== "true") table.askCoach();
-    });
+    on(button, "click", ({ dataset: { drawer }, ariaExpanded }) => openDrawer(ariaExpanded === "true" ? null : drawer));
   }
   openDrawer(null);
 }
