@@ -32,5 +32,6 @@ def report_command(
             raise CoevError(f"{target}: cannot hold the results ({error.strerror})") from None
         for file in replaced:
             typer.echo(f"coev: replaced a result of another config: {file}", err=True)
-    counts = f"{len(found.results)} results, {len(found.missing)} runs missing"
+    done, missing = len(found.results), len(found.missing)
+    counts = f"{done} result{'s' * (done != 1)}, {missing} run{'s' * (missing != 1)} missing"
     print(f"{'The run so far' if found.is_one_run and found.missing else counts}: {report.page}")

@@ -11,6 +11,7 @@ from coev.support.errors import CoevError, blame
 
 if TYPE_CHECKING:
     from coev.sweep.frozen import PlannedRun, Sweep
+    from coev.sweep.grid import Grid
     from coev.sweep.stale import Stale
 
 sweep_app = typer.Typer(help="Run a grid of configs and seeds, here or on SLURM.", rich_markup_mode=None)
@@ -29,6 +30,9 @@ def run_command(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Start again the runs whose config, code or weights have changed.")
     ] = False,
+    settle: Annotated[
+        int | None, typer.Option(metavar="N", min=3, help="Add seeds to the cells that are still open, up to N each.")
+    ] = None,
     scale: Scale = None,
     changes: Changes = None,
     publish: Annotated[str | None, typer.Option(metavar="COMMAND", help="Run after each new report.")] = None,
@@ -44,6 +48,8 @@ def run_command(
     from coev.sweep.cluster.launch import launch
     from coev.sweep.frozen import Sweep
     from coev.sweep.grid import read_grid
+    from coev.sweep.looks import write_looks
+    from coev.sweep.settling import looks_for, with_seeds
     from coev.sweep.stale import Identities, clear, refuse
 
     site = _given(partition=partition, account=account, time=time, memory=memory, gpus=gpus)
@@ -53,12 +59,17 @@ def run_command(
         raise CoevError("give the sweep's folder, as --out DIR")
     flags = _given(scale=scale, publish=publish, base=read_changes(changes), slurm=site | _given(jobs=jobs) or None)
     grid = read_grid(grid_file, flags)
-    runs = Sweep.preview(out, grid, overwrite).runs_of(grid)
+    sweep = Sweep.preview(out, grid, overwrite)
+    looks = looks_for(sweep, grid, settle, out is not None) if settle else ()
+    grid = with_seeds(grid, sweep.frozen.runs) if looks else grid
+    runs = sweep.runs_of(grid)
     with blame(grid.path):
         identities = Identities(runs)
     stale = identities.stale() if out else []
     if dry_run:
         _list_runs(runs, stale, out is not None)
+        if looks:
+            print(f"A cell that is still open gets more, to be tested at {', '.join(map(str, looks))} seeds.")
     if not overwrite:
         refuse(stale)
     if out:
@@ -69,10 +80,12 @@ def run_command(
         slurm.max_array_size()  # With no cluster in reach, stop before anything is frozen or deleted.
     clear(stale)
     sweep = Sweep.freeze(out, grid, overwrite)
-    if on_slurm:
+    if looks:
+        write_looks(sweep.path, looks)
+    if on_slurm and not looks:
         print(launch(sweep, sweep.runs_of(grid), grid.slurm))
     else:
-        _run_here(sweep, sweep.runs_of(grid), jobs)
+        _run_to_the_end(sweep, grid, jobs, on_slurm, settling=bool(looks))
 
 
 @sweep_app.command("status")
@@ -170,13 +183,25 @@ def _list_runs(runs: "list[PlannedRun]", stale: "Stale", has_folder: bool) -> No
     print(f"{len(runs)} runs in {cells} cells; {len(left)} to do, {steps:,} steps in all.", flush=True)
 
 
-def _run_here(sweep: "Sweep", runs: "list[PlannedRun]", jobs: int | None) -> None:
+def _run_to_the_end(sweep: "Sweep", grid: "Grid", jobs: int | None, on_slurm: bool, settling: bool) -> None:
+    from coev.sweep.cluster.launch import launch_and_wait
     from coev.sweep.local.runner import run_locally
     from coev.sweep.report.publish import publish
+    from coev.sweep.settling import next_runs, with_seeds
     from coev.sweep.status import sweep_status
 
-    with reporting_a_stop():
-        run_locally(sweep, runs, jobs)
+    while True:
+        runs = sweep.runs_of(grid)
+        if on_slurm:
+            launch_and_wait(sweep, runs, grid.slurm)
+        else:
+            with reporting_a_stop():
+                run_locally(sweep, runs, jobs)
+        if not (settling and all(run.folder.result.exists() for run in runs) and (added := next_runs(sweep, grid))):
+            break
+        print(f"Adding {len(added)} runs to {', '.join(dict.fromkeys(cell for cell, _ in added))}.", flush=True)
+        grid = with_seeds(grid, added)
+        sweep = sweep.freeze(sweep.path, grid)
     status = sweep_status(sweep, runs)
     undone = [run for run in status.runs if run.state != "done"]
     for run in undone:

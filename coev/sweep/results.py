@@ -49,6 +49,8 @@ class RunResult:
     stopped_early: bool
     digests: dict[str, str]
     """Of the weights and code that it was given, as far as they were recorded."""
+    looks: tuple[int, ...] = ()
+    """Those of its folder, if seeds were added there according to the results."""
 
     @property
     def name(self) -> str:

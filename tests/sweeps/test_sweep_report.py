@@ -61,7 +61,7 @@ def test_difference_that_could_be_luck_among_many_is_not_called(coev, tmp_path):
     assert rows_of(coev, sweep_with(tmp_path, scores).path)["lucky"]["verdict"] == "higher"
     sweep = sweep_with(tmp_path, scores | {"other": [0.29, 0.3, 0.31], "single": [0.99]})
     assert {row["verdict"] for row in rows_of(coev, sweep.path).values()} == {"baseline", "no difference shown"}
-    assert "No difference shown between the baseline and any of the 3" in (sweep.path / "report.html").read_text()
+    assert "0 higher, 0 lower, and 3 still open" in (sweep.path / "report.html").read_text()
 
 
 def test_other_deals_are_not_paired_and_other_games_are_not_ranked_together(coev, tmp_path):
@@ -187,7 +187,7 @@ def test_page_stands_alone_shows_names_as_text_and_compares_picked_curves(coev, 
     sweep = sweep_with(tmp_path, SCORES | {hostile: [0.05]})
     coev("report", sweep.path)
     address = (sweep.path / "report.html").as_uri()
-    page = chromium.new_page()
+    page = chromium.new_page(has_touch=True)
     events = []
     for kind in ("pageerror", "dialog"):
         page.on(kind, lambda event: events.append(event))
@@ -202,7 +202,9 @@ def test_page_stands_alone_shows_names_as_text_and_compares_picked_curves(coev, 
     assert page.locator("polyline").count() == 2
     worse, single = page.locator(".readout li").all_text_contents()
     assert worse.startswith("worse 14.0% (4.4% to 23.5%, 3 seeds)")
-    assert single == f"{hostile} 5.0% (one seed) at 256 steps"
+    assert single == f"{hostile} 5.0% (5.0% to 5.0%, one seed) at 256 steps"
+    page.locator("svg").tap(position={"x": 100, "y": 50})
+    assert page.locator(".readout li").first.text_content().endswith("at 128 steps")
     page.locator("select").select_option("mean_return")
     assert "%" not in page.locator(".readout").text_content()
 

@@ -5,14 +5,15 @@ import os
 import re
 from collections import Counter, defaultdict
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from coev.support.errors import CoevError
+from coev.support.errors import CoevError, unknown
 from coev.support.files import expand_home, read_json, write_json
 from coev.sweep.attempts import one_line
 from coev.sweep.frozen import FROZEN_FILE, Sweep
+from coev.sweep.looks import LOOKS_FILE, read_looks, write_looks
 from coev.sweep.results import RunResult, checked_in_folder, disagreements, mismatch, read_planned, read_result
 from coev.sweep.status import current_tickets, status_of
 from coev.training.folder import RunFolder
@@ -40,6 +41,17 @@ class Collection:
     def is_one_run(self) -> bool:
         return RunFolder(self.path).manifest.exists() and not (self.path / FROZEN_FILE).exists()
 
+    def choose_baseline(self, asked: str | None = None) -> tuple[str | None, str]:
+        """The cell, and why."""
+        if asked is not None and asked not in self.cells:
+            raise unknown("baseline cell", asked, self.cells)
+        if asked or self.baseline:
+            return asked or self.baseline, "--baseline names it" if asked else "the grid names it"
+        if "baseline" in self.cells:
+            return "baseline", "of its name"
+        first = "in the grid" if (self.path / FROZEN_FILE).exists() else "by name"
+        return next(iter(self.cells), None), f"none was named and it comes first {first}"
+
     def leave_out(self, file: Path, complaint: object) -> None:
         """`complaint` starts with the file's name."""
         self.left_out.append(str(complaint) if file.parent == self.path else f"{file.parent.name}/{complaint}")
@@ -50,8 +62,10 @@ def collect(path: Path) -> Collection:
     if not folder.is_dir():
         raise CoevError(f"{path}: no such folder")
     collection = _from_sweep(Sweep.open(folder)) if (folder / FROZEN_FILE).exists() else _from_files(folder)
+    looks = read_looks(folder)
     for cell in collection.cells:
         _keep_one_version(collection, cell)
+        collection.cells[cell] = [replace(result, looks=looks) for result in collection.cells[cell]]
     if not (collection.cells or collection.missing or collection.is_one_run):
         why = f" ({collection.left_out[0]})" if collection.left_out else ""
         raise CoevError(f"{path}: holds no sweep, run folders or result files{why}")
@@ -64,6 +78,8 @@ def export(collection: Collection, target: Path) -> list[str]:
     Gives the files that held a result of another config until now, each with a field that differs.
     """
     target.mkdir(parents=True, exist_ok=True)
+    if looks := read_looks(collection.path):
+        write_looks(target, looks)
     replaced = []
     for result in collection.results:
         stored = read_json(result.file, TrainResult.model_fields["format"].default)
@@ -112,7 +128,7 @@ def _from_files(folder: Path) -> Collection:
     collection = Collection(folder)
     found: dict[Path, str] = {}
     for path in [folder] if collection.is_one_run else sorted(folder.iterdir()):
-        if path.suffix == ".json" and path.is_file():
+        if path.suffix == ".json" and path.is_file() and path.name != LOOKS_FILE:
             found[path] = path.stem
         elif path.is_dir() and RunFolder(path).result.exists():
             found[RunFolder(path).result] = path.name

@@ -84,6 +84,8 @@ def _caption(board: Board, baseline: str | None, missing: int) -> str:
     if any(row.difference for row in board.rows):
         unit = ", in points," if is_rate(board.metric) else ""
         sentences.append(f"Differences{unit} are from {baseline}, paired by seed; verdicts have Holm's correction.")
+        if board.looks:
+            sentences.append(f"They also allow for looks at {', '.join(map(str, board.looks))} seeds.")
     if any(row.stopped_early for row in board.rows):
         sentences.append("A star marks a cell with runs that a callback ended early.")
     if missing:

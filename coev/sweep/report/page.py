@@ -27,7 +27,7 @@ _FIELD_OF_CODE = {
 _NAMED_AGENTS = ("weights of ", "code of opponent ")
 
 
-def render_page(collection: Collection, boards: list[Board], baseline: str | None) -> str:
+def render_page(collection: Collection, boards: list[Board], baseline: str | None, because: str) -> str:
     return render(
         "report.html",
         title=collection.path.name,
@@ -35,6 +35,7 @@ def render_page(collection: Collection, boards: list[Board], baseline: str | Non
         boards=[_shown(board) for board in boards],
         labels=list(dict.fromkeys(board.label for board in boards)),
         baseline=baseline,
+        because=because,
         changes=_changes(collection, baseline),
     )
 

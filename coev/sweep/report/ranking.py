@@ -9,7 +9,15 @@ import numpy as np
 
 from coev.arena.evaluation import Evaluation
 from coev.support.arrays import Floats
-from coev.sweep.report.statistics import Estimate, holm, interquartile_mean, mean_over_seeds
+from coev.sweep.report.statistics import (
+    MOST_SEEDS,
+    Estimate,
+    holm,
+    interquartile_mean,
+    mean_over_seeds,
+    over_looks,
+    seeds_needed,
+)
 from coev.sweep.results import RunResult, disagreements, is_rate
 
 NO_DIFFERENCE = "no difference shown"
@@ -41,6 +49,7 @@ class Row:
     pairs: int = 0
     verdict: str = "not compared"
     why: str = ""
+    more_seeds: int | None = None  # That would settle an open comparison.
 
     @property
     def games(self) -> int:
@@ -98,6 +107,10 @@ class Board:
             name: value for name in ("openings", "teams") if (value := getattr(self.terms, name))
         }
         return ", ".join(f"{name}={value}" for name, value in rules.items())
+
+    @property
+    def looks(self) -> tuple[int, ...]:
+        return self.rows[0].entries[0].run.looks
 
     @property
     def is_benchmark(self) -> bool:
@@ -173,39 +186,48 @@ def _row(cell: str, entries: list[Graded], metric: str) -> Row:
 
 def _compare(rows: list[Row], metric: str, baseline: str | None) -> None:
     base = next((row for row in rows if row.cell == baseline), None)
+    tested = []
     for row in rows:
         if base is None:
             row.why = "the baseline has no result here"
         elif row is base:
             row.verdict = "baseline"
+        elif not (gaps := _gaps(row, base, metric)):
+            row.why = "no run shares its seed and final deals with the baseline"
         else:
-            _pair(row, base, metric)
-    tested = [(row, row.difference) for row in rows if row.difference and row.pairs > 1]
-    for (row, difference), stands in zip(tested, holm(np.array([one.p_value for _, one in tested])), strict=True):
+            difference = mean_over_seeds(*gaps)
+            row.difference = difference.within(-1, 1) if is_rate(metric) else difference
+            row.pairs, row.verdict = len(gaps[0]), NO_DIFFERENCE
+            if row.pairs == 1:
+                row.why = "it takes two seeds or more"
+            else:
+                tested.append((row, gaps, row.entries[0].run.looks or (row.pairs,)))
+    found = [over_looks(*gaps, looks) for _, gaps, looks in tested]
+    verdicts = holm(np.array([p_value for _, p_value in found]))
+    for (row, gaps, looks), (gap, _), stands in zip(tested, found, verdicts, strict=True):
         if stands:
-            row.verdict = "higher" if difference.value > 0 else "lower"
-        elif difference.p_value < 0.05:
-            row.why = f"could be luck among {len(tested)} comparisons"
+            row.verdict = "higher" if gap > 0 else "lower"
+            continue
+        needed = seeds_needed(*gaps, verdicts.count(False) * len(looks))
+        row.more_seeds = needed and needed - row.pairs
+        tests = f"{len(tested)} comparison{'s' * (len(tested) > 1)}" + f" at {len(looks)} looks" * (len(looks) > 1)
+        luck = f"could be luck among {tests}; " if mean_over_seeds(*gaps).p_value < 0.05 else ""
+        more = f"about {row.more_seeds} more seed{'s' * (row.more_seeds != 1)} would settle it"
+        row.why = luck + (more if needed else f"even {MOST_SEEDS} seeds might not settle it")
 
 
-def _pair(row: Row, base: Row, metric: str) -> None:
-    """A pair is two runs with the same seed that were graded on the same deals."""
+def _gaps(row: Row, base: Row, metric: str) -> tuple[Floats, Floats] | None:
+    """By seed, with their margins. A pair is two runs with the same seed that were graded on the same deals."""
 
     def key(entry: Graded) -> tuple[int, int, int]:
         return entry.run.seed, entry.grade.seed, entry.grade.games
 
     theirs = {key(entry): entry for entry in base.entries}
-    paired = [entry for entry in row.entries if key(entry) in theirs]
-    if not paired:
-        row.why = "no run shares its seed and final deals with the baseline"
-        return
+    if not (paired := sorted((entry for entry in row.entries if key(entry) in theirs), key=key)):
+        return None
     scores, margins = _scores([entry.grade for entry in paired], metric)
     base_scores, base_margins = _scores([theirs[key(entry)].grade for entry in paired], metric)
-    difference = mean_over_seeds(scores - base_scores, np.hypot(margins, base_margins))
-    row.difference = difference.within(-1, 1) if is_rate(metric) else difference
-    row.pairs, row.verdict = len(paired), NO_DIFFERENCE
-    if len(paired) == 1:
-        row.why = "it takes two seeds or more"
+    return scores - base_scores, np.hypot(margins, base_margins)
 
 
 def _mean_curves(runs: list[RunResult]) -> dict[str, list[tuple[int, Estimate]]]:
@@ -218,6 +240,7 @@ def _mean_curves(runs: list[RunResult]) -> dict[str, list[tuple[int, Estimate]]]
     stopped = any(run.stopped_early for run in runs)
     for steps in sorted(steps for steps, points in by_steps.items() if len(points) == len(runs) or not stopped):
         returns, rates, lows, highs = np.array(by_steps[steps]).T
-        curves["win_rate"].append((steps, mean_over_seeds(rates, np.maximum(rates - lows, highs - rates)).within(0, 1)))
+        rate = mean_over_seeds(rates, np.maximum(rates - lows, highs - rates)).within(0, 1)
+        curves["win_rate"].append((steps, rate if len(runs) > 1 else Estimate(rates[0], lows[0], highs[0])))
         curves["mean_return"].append((steps, mean_over_seeds(returns)))
     return curves

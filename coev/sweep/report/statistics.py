@@ -7,6 +7,8 @@ from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from coev.support.arrays import Floats
 
+MOST_SEEDS = 500  # Past which `seeds_needed` gives no figure.
+
 
 class Estimate(NamedTuple):
     value: float
@@ -54,3 +56,22 @@ def holm(p_values: Floats) -> list[bool]:
     stands = np.empty(len(order), bool)
     stands[order] = np.logical_and.accumulate(p_values[order] < 0.05 / np.arange(len(order), 0, -1))
     return stands.tolist()
+
+
+def over_looks(scores: Floats, margins: Floats, looks: tuple[int, ...]) -> tuple[float, float]:
+    """The mean and p-value of the most telling look that has been reached, where a look tests the first few `scores`.
+
+    The p-value is multiplied by the number of looks planned, so it holds whenever the seeds stop. More seeds can
+    only lower it, so Holm's method never takes a verdict back (Maurer and Bretz, 2013).
+    """
+    reached = [mean_over_seeds(scores[:look], margins[:look]) for look in looks if look <= len(scores)]
+    best = min(reached, key=lambda estimate: estimate.p_value, default=Estimate(0.0))
+    return best.value, min(1.0, len(looks) * best.p_value)
+
+
+def seeds_needed(scores: Floats, margins: Floats, tests: int) -> int | None:
+    """How many in all would show a mean and a spread like these four times in five, as one of so many `tests`."""
+    spread = max(scores.std(ddof=1), np.sqrt(np.mean(margins**2)) / ndtri(0.975))
+    counts = np.arange(len(scores) + 1, MOST_SEEDS + 1)
+    reach = stdtrit(counts - 1, 1 - 0.025 / tests) + stdtrit(counts - 1, 0.8)
+    return next(iter(counts[abs(scores.mean()) * np.sqrt(counts) > reach * spread].tolist()), None)

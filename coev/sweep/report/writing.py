@@ -20,7 +20,7 @@ from coev.sweep.report.run_page import render_run_page
 _CELL_COLUMNS = [
     *("game", "opponent", "metric", "rank", "cell", "seeds", "games"),
     *(f"{name}{end}" for name in ("mean", "iqm", "difference") for end in ("", "_low", "_high")),
-    *("pairs", "baseline", "verdict", "rules", "digests", "stopped_early", "notes"),
+    *("pairs", "baseline", "verdict", "rules", "digests", "stopped_early", "notes", "more_seeds"),
 ]
 
 
@@ -35,7 +35,7 @@ class Report:
 def write_report(path: Path, metric: str | None = None, baseline: str | None = None) -> Report:
     """Write report.html, report.csv and report-runs.csv into `path`, and for several runs report.tex and report.pdf."""
     collection = collect(path)
-    baseline = _choose_baseline(collection, baseline)
+    baseline, because = collection.choose_baseline(baseline)
     boards = rank(collection.results, metric and _known_metric(collection, metric), baseline)
     warnings = [f"left out {complaint}" for complaint in collection.left_out]
     warnings += dict.fromkeys(one_line(board.why_apart) for board in boards if board.version)
@@ -48,7 +48,7 @@ def write_report(path: Path, metric: str | None = None, baseline: str | None = N
     if collection.is_one_run:
         files["report.html"] = render_run_page(collection)
     else:
-        files["report.html"] = render_page(collection, boards, baseline)
+        files["report.html"] = render_page(collection, boards, baseline, because)
         files["report.tex"] = render_tables(boards, baseline, len(collection.missing))
         try:
             files["report.pdf"] = draw_figures(boards, baseline) if boards else None
@@ -68,13 +68,6 @@ def _replace(file: Path, content: str | bytes | None) -> None:
         write_atomically(file, content.encode(errors="replace") if isinstance(content, str) else content)
 
 
-def _choose_baseline(collection: Collection, asked: str | None) -> str | None:
-    if asked is not None and asked not in collection.cells:
-        raise unknown("baseline cell", asked, collection.cells)
-    named = "baseline" if "baseline" in collection.cells else None
-    return asked or collection.baseline or named or next(iter(collection.cells), None)
-
-
 def _known_metric(collection: Collection, asked: str) -> str:
     known = {name: None for run in collection.results for grade in run.grades.values() for name in grade.intervals}
     if known and asked.lower() not in known:
@@ -91,7 +84,8 @@ def _cell_rows(boards: list[Board], baseline: str | None) -> Iterator[dict[str, 
             for name, estimate in (("mean", row.mean), ("iqm", row.iqm), ("difference", row.difference)):
                 if estimate:
                     fields |= {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
-            yield shared | fields | {"pairs": row.pairs, "verdict": row.verdict, "stopped_early": row.stopped_early}
+            fields |= {"pairs": row.pairs, "verdict": row.verdict, "more_seeds": row.more_seeds}
+            yield shared | fields | {"stopped_early": row.stopped_early}
 
 
 def _run_rows(collection: Collection) -> Iterator[dict[str, Any]]:

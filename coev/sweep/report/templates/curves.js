@@ -43,8 +43,11 @@ class Chart {
       for (const cell of this.cells) cell.box.checked = false;
       this.render();
     });
-    this.svg.addEventListener("pointermove", (event) => this.read(event.clientX - this.svg.getBoundingClientRect().left));
-    this.svg.addEventListener("pointerleave", () => this.read(null));
+    for (const type of ["pointerdown", "pointermove"]) {
+      this.svg.addEventListener(type, (event) => this.read(event.clientX - this.svg.getBoundingClientRect().left));
+    }
+    // A finger has to lift before its reading can be seen.
+    this.svg.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && this.read(null));
     window.addEventListener("resize", () => this.render());
     this.render();
   }
@@ -115,7 +118,8 @@ class Chart {
       const points = cell[this.metric.value];
       const away = (point) => Math.abs(this.x(point[0]) - across);
       const [steps, mean, low, high] = across === null ? points.at(-1) : points.reduce((a, b) => (away(b) < away(a) ? b : a));
-      const spread = low === null ? "one seed" : `${show(low)} to ${show(high)}, ${cell.seeds} seeds`;
+      const seeds = cell.seeds > 1 ? `${cell.seeds} seeds` : "one seed";
+      const spread = low === null ? seeds : `${show(low)} to ${show(high)}, ${seeds}`;
       const line = draw(this.readout, "li", { style: `--colour: ${cell.colour}` });
       draw(line, "b", {}, cell.cell);
       line.append(` ${show(mean)} (${spread}) at ${compact.format(steps)} steps`);
