@@ -14,7 +14,7 @@ COMMANDS = {
     "coev eval gold random": ["eval", "gold", "random", "--games=200"],
     "coev train": TRAIN,
     "coev train --processes 2": [*TRAIN, "--processes=2"],
-    "coev play": ["play", "--port=0"],
+    "coev play": ["play", "--port=0", "--data=games.sqlite"],
 }
 
 

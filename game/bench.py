@@ -11,6 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from coev.bench import run_script, save_measurement
 
 WAIT_SECONDS = 2
 MEMORY_SAMPLES = 5
+PLAINEST = ["gin", "knock", "discard", "draw", "pass", "dead", "take"]
 
 
 def waiting_agent(observation: dict[str, Any]) -> int:
@@ -40,23 +42,33 @@ class Browser:
         """The seconds that each answer took."""
         self._connection, self._waits = HTTPConnection("127.0.0.1", self._port), []
         while not until():
-            if self._table["finished"]:
-                self._table = self._call("", {"opponent": self._opponent})
-            place, mover, step = f"/{self._table['id']}", self._table["scene"]["mover"], {"step": self._table["step"]}
-            if mover == 0:
-                step["action"] = self._call(f"{place}/advice")["moves"][0]["action"]
-            self._table = self._call(f"{place}/{ {0: 'move', 1: 'advance', None: 'deal'}[mover] }", step)
-            if self._table["failure"]:
-                raise RuntimeError(self._table["failure"])
-            if self._table["scene"]["mover"] is None:
-                hand_ended()
+            self.step(hand_ended)
         self._connection.close()
         return self._waits
 
-    def _call(self, path: str, body: dict[str, Any] | None = None) -> Any:
+    def step(self, hand_ended: Callable[[], object]) -> None:
+        if self._table["finished"]:
+            self._table = self.call("tables", {"opponent": self._opponent})
+        table = self._table
+        place, mover, step = f"tables/{table['id']}", table["scene"]["mover"], {"step": table["step"]}
+        if table["thinking"] is not None:
+            self._table = self.call(f"{place}/after/{table['step']}")
+        elif mover == 0:
+            self._table = self.call(f"{place}/move", step | {"action": self.choose(place)})
+        else:
+            self._table = self.call(f"{place}/advance" if mover else f"{place}/hands/{table['hand_number']}/next", step)
+        if self._table["failure"]:
+            raise RuntimeError(self._table["failure"])
+        if self._table["scene"]["mover"] is None:
+            hand_ended()
+
+    def choose(self, place: str) -> int:
+        return self.call(f"{place}/advice")["moves"][0]["action"]
+
+    def call(self, path: str, body: dict[str, Any] | None = None) -> Any:
         started = time.perf_counter()
         content = json.dumps(body).encode() if body else None
-        self._connection.request("POST" if body else "GET", f"/api/tables{path}", content, self._headers)
+        self._connection.request("POST" if body else "GET", f"/api/{path}", content, self._headers)
         response = self._connection.getresponse()
         text = response.read()
         self._waits.append(time.perf_counter() - started)
@@ -65,6 +77,34 @@ class Browser:
         if cookie := response.getheader("Set-Cookie"):
             self._headers["Cookie"] = cookie.partition(";")[0]
         return json.loads(text)
+
+
+class Student(Browser):
+    """Plays plainly, so that the coach has faults to find. Once it has some `hands`, it only asks for their reviews."""
+
+    def __init__(self, port: int, hands: int) -> None:
+        super().__init__(port, "ace")
+        self.hands: list[str] = []
+        self._reviewing = False
+        self.play(
+            lambda: len(self.hands) >= hands,
+            lambda: self.hands.append("{id}/hands/{hand_number}".format_map(self._table)),
+        )
+        self._reviewing = True
+
+    def step(self, hand_ended: Callable[[], object]) -> None:
+        if self._reviewing:
+            self.call(f"tables/{self.hands.pop()}")
+        else:
+            super().step(hand_ended)
+
+    def choose(self, place: str) -> int:
+        return min(self._table["choices"], key=lambda move: (PLAINEST.index(move["kind"]), move["deadwood"]))["action"]
+
+
+def review_times(name: str, waits: list[float]) -> dict[str, Any]:
+    print(f"{len(waits)} analyses {name}: median {np.median(waits):.2f} s, longest {max(waits):.2f} s", flush=True)
+    return {"hands": len(waits), "median_seconds": np.median(waits), "max_seconds": max(waits)}
 
 
 def load(browsers: list[Browser], others: list[Browser], hands: int) -> dict[str, Any]:
@@ -79,8 +119,7 @@ def load(browsers: list[Browser], others: list[Browser], hands: int) -> dict[str
         started = time.perf_counter()
         waits = list(itertools.chain(*pool.map(lambda one: one.play(done, lambda: ended.append(None)), browsers)))
         seconds = time.perf_counter() - started
-    answers_beside = [len(other.result()) for other in beside]
-    return {"hands": len(ended), "seconds": seconds, "waits": waits, "answers_beside": answers_beside}
+    return {"hands": len(ended), "seconds": seconds, "waits": waits, "beside": [other.result() for other in beside]}
 
 
 def summary(name: str, loads: list[dict[str, Any]]) -> dict[str, Any]:
@@ -88,7 +127,13 @@ def summary(name: str, loads: list[dict[str, Any]]) -> dict[str, Any]:
     figures = {total: sum(part[total] for part in loads) for total in ("hands", "seconds")} | {"answers": len(waits)}
     figures |= {f"p{rank}_ms": np.percentile(waits, rank) for rank in (50, 95, 99)} | {"max_ms": waits.max()}
     print(f"{name}: " + ", ".join(f"{label} {value:,.0f}" for label, value in figures.items()), flush=True)
-    return figures | {"answers_beside": loads[-1]["answers_beside"]}
+    return figures | {"answers_beside": list(map(len, loads[-1]["beside"]))}
+
+
+def guest_of(port: int) -> str:
+    connection = HTTPConnection("127.0.0.1", port)
+    connection.request("GET", "/api/lobby")
+    return json.load(connection.getresponse())["ladders"]["gin-standard"]["opponents"][-1]["id"]
 
 
 def resident_mb(pid: int) -> float:
@@ -99,7 +144,10 @@ def main(tables: int = 50, hands: int = 1000, out: Path | None = None) -> None:
     """The clients run on this machine too, and share its cores with the server."""
     command = [sys.executable, "-m", "coev", "play", "--port=0", f"--agent={__file__}:waiting_agent"]
     share = -(-hands // MEMORY_SAMPLES)
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    with (
+        TemporaryDirectory() as folder,
+        subprocess.Popen([*command, f"--data={folder}/games.sqlite"], stdout=subprocess.PIPE, text=True) as server,
+    ):
         try:
             port = next(int(found[1]) for line in server.stdout if (found := re.search(r"^Ready.*:(\d+)/", line)))
             browsers = [Browser(port, "ace") for _ in range(tables)]
@@ -110,7 +158,17 @@ def main(tables: int = 50, hands: int = 1000, out: Path | None = None) -> None:
                 memory.append(resident_mb(server.pid))
             measured = {"tables": tables, "alone": summary(f"{tables} tables against ace", parts)}
             print("server's resident MB:", ", ".join(f"{size:.1f}" for size in memory))
-            for name, opponents in {"search": ["mastermind"], "waiting": ["guest-1"] * tables}.items():
+            spare = share + 20  # More than can be reviewed while the tables play their share.
+            student = Student(port, spare + -(-share // 4))
+            waits = student.play(lambda: len(student.hands) <= spare, lambda: None)
+            beside = load(browsers, [student], share)
+            measured["beside_analysis"] = summary("beside analyses", [beside])
+            measured["analyses"] = {
+                "alone": review_times("alone", waits),
+                "beside_tables": review_times("beside the tables", beside["beside"][0]),
+            }
+            guest = guest_of(port)
+            for name, opponents in {"search": ["mastermind"], "waiting": [guest] * tables}.items():
                 beside = load(browsers, [Browser(port, opponent) for opponent in opponents], share)
                 measured[f"beside_{name}"] = summary(f"beside {len(opponents)} {name}", [beside])
         finally:

@@ -43,6 +43,10 @@ class Room:
             table.join(browser)
         return self.find(browser, table_id)
 
+    def wake(self) -> None:
+        for table in self._tables.values():
+            table.wake()
+
     def _make_way(self, browser: str) -> None:
         """Only a table that was watched, or at which nobody has moved or been invited, is ever deleted."""
         tables = self.store.tables_of(browser, in_play=True)

@@ -17,7 +17,7 @@ from coev.web.starting import starting_page
 
 def serve(host: str, port: int, guests: Sequence[str], data: Path | None = None) -> None:
     require("fastapi", "the web game")
-    uvicorn = require("uvicorn", "the web game")
+    require("uvicorn", "the web game")
     with listen(host, port) as listener, ExitStack() as stack:
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
         with starting_page(listener):
@@ -25,7 +25,7 @@ def serve(host: str, port: int, guests: Sequence[str], data: Path | None = None)
             # These take seconds to import, and a port in use should be refused at once.
             from coev.web.ladder import load_ladders
             from coev.web.room import Room
-            from coev.web.routes import build_app
+            from coev.web.server import WebServer
             from coev.web.store import Store
             from coev.web.warming import warm
 
@@ -35,13 +35,11 @@ def serve(host: str, port: int, guests: Sequence[str], data: Path | None = None)
             ladders = load_ladders(guests, _say)
             for ladder in ladders.values():
                 warm(ladder)
-            app = build_app(Room(ladders, store))
-        lean = {"access_log": False, "proxy_headers": False, "server_header": False}
-        config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1, **lean)
+            server = WebServer(Room(ladders, store))
         gc.freeze()  # Or each full collection would walk all of torch and numba, and stall every table.
         _say(f"Games are kept in {data}.")
         _say(f"Ready: open {url} in a browser. Ctrl-C stops the server.")
-        uvicorn.Server(config).run([listener])
+        server.run([listener])
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -99,7 +99,7 @@ class Table:
         if self._thinking:
             self._thinking.cancel()
             self._thinking, self._agents, self._failure = None, {}, "You stopped waiting for it."
-            self._announce()
+            self.wake()
 
     async def wait(self, step: int, seconds: float) -> None:
         """Until an agent has answered, or a friend has changed the table from what it was at `step`."""
@@ -107,6 +107,11 @@ class Table:
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
                     await self._changed.wait()
+
+    def wake(self) -> None:
+        """Ends every wait."""
+        self._changed.set()
+        self._changed = asyncio.Event()
 
     def save(self) -> None:
         self.unsaved = True
@@ -131,7 +136,7 @@ class Table:
     async def _think(self, asking: Callable[[], Decision | str], threads: CapacityLimiter) -> None:
         answer = await to_thread.run_sync(asking, limiter=threads, abandon_on_cancel=True)
         self._thinking = None
-        self._announce()
+        self.wake()
         self._take(answer)
 
     def _take(self, answer: Decision | str) -> None:
@@ -156,12 +161,8 @@ class Table:
     def _commit(self) -> None:
         self.record.step += 1
         self._failure = None
-        self._announce()
+        self.wake()
         self.save()
-
-    def _announce(self) -> None:
-        self._changed.set()
-        self._changed = asyncio.Event()
 
 
 def _ask(agents: dict[int, Agent], seat: int, player: Player, hand: Hand, ladder: Ladder) -> Decision | str:

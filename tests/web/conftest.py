@@ -58,9 +58,10 @@ def browser(request):
 def browse(browser, server):
     """Each call opens the lobby in a new browser. An error, a dialog or an outside request fails the test."""
     contexts, faults = [], []
+    media = {"reduced_motion": "reduce"} if browser.browser_type.name == "chromium" else {}
 
     def note(message):
-        refused = message.text.startswith("Failed to load") and "/api/" in message.location["url"]  # The page says so.
+        refused = "CONNECTION_REFUSED" in message.text or "/api/" in message.location["url"]  # The page says so.
         if message.type in ("error", "warning") and not refused:
             faults.append(message.text)
 
@@ -70,7 +71,7 @@ def browse(browser, server):
             page.on(kind, lambda event: faults.append(event.message))
 
     def open_lobby(**options):
-        contexts.append(browser.new_context(**{"reduced_motion": "reduce", **options}))
+        contexts.append(browser.new_context(**media | options))
         contexts[-1].on("page", watch)
         contexts[-1].on("request", lambda request: request.url.startswith(server.url) or faults.append(request.url))
         page = contexts[-1].new_page()

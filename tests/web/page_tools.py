@@ -65,8 +65,9 @@ def make_move(page, server, how="click", seat=0):
     move = plain_choice(state["choices"])
     if move["card"] is not None:
         getattr(card(page, move["card"]), how)(position=CORNER)
-    # Draws and discards use the two ends of their buttons, or two in a row would be a double tap.
-    getattr(page.locator(f"#{move['kind']}"), how)(position={"x": 15 if move["deadwood"] is None else 85, "y": 20})
+    # The two ends of a button by turns, or two quick moves would be a double tap.
+    across = 15 + 70 * (sum(made["seat"] == 0 for made in state["log"]) % 2)
+    getattr(page.locator(f"#{move['kind']}"), how)(position={"x": across, "y": 20})
     page.wait_for_selector(f'#table:not([data-step="{state["step"]}"])')
 
 

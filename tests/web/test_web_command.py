@@ -82,6 +82,9 @@ def test_the_server_says_that_it_is_loading_is_warm_when_ready_outlives_a_kill_a
                 visitor.open(game=rules, opponent=opponent, seed=6)
                 visitor.finish_hand()
                 assert visitor.review().status_code == 200
+        visitor.open(opponent="friend")
+        with pytest.raises(Exception, match="timed out"):  # The server is left holding this request.
+            visitor.http.get(f"tables/{visitor.state['id']}/after/0", timeout=0.2)
         server.send_signal(signal.SIGINT)
         assert (server.stdout.read().strip(), server.wait()) == ("", 130)
 

@@ -132,7 +132,7 @@ def test_house_rules_reach_the_table_and_its_showdown(browse, server):
         page.get_by_label(rule).check()
     page.check("[name=opponent][value=ace]")
     expect(page.locator("#training")).to_have_text(
-        "Ace was trained for matches to 100, knocking on 10 or less. It has never played a match to 50 or Oklahoma."
+        "Ace was trained for matches to 100. It has never played a match to 50 or Oklahoma."
     )
     sit_at_stacked(page, server, "AS 2S 3S 9S 9D 9C 4H 5H 6H KD", OTHERS.replace("9D", "JS"), "4S")
     expect(page.locator("#heading")).to_contain_text("To 50 · knock on 4 · double")
@@ -279,7 +279,7 @@ def test_two_people_play_by_a_link(browse, server):
     host.check("[name=mode][value=friend]")
     host.click("#start")
     expect(host.locator("#only-here")).to_be_visible()
-    friend.goto(host.get_by_label("Link").input_value())
+    friend.goto(host.get_by_role("textbox", name="Link").input_value())
     expect(host.locator("#invitation")).to_be_hidden()
     pages, table = (host, friend), behind(host, server)
     while (seat := table.hand.mover) is not None:

@@ -52,8 +52,10 @@ def test_a_blunder_is_advised_against_reviewed_found_in_the_history_and_retried(
     page.get_by_role("link", name="Retry my mistakes").click()
     expect(page.locator("#prompt")).to_contain_text("You went wrong here")
     while page.locator("#log li").count() != 1:  # Any later mistake of that hand comes first.
-        for key in ("d", "ArrowLeft", "Enter"):
-            page.keyboard.press(key)
+        if page.locator("#discard").is_visible():
+            page.locator(".card.mine:not(.barred)").first.dblclick(position=CORNER)
+        else:
+            page.keyboard.press("d")
         with page.expect_response("**/mistake"):
             press(page, "#next")
         expect(page.locator("#prompt")).to_contain_text("You went wrong here")

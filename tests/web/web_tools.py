@@ -41,16 +41,12 @@ class Server:
 
     def start(self):
         """With nothing in memory, on the same port as before."""
-        import uvicorn
-
-        from coev.web.routes import build_app
+        from coev.web.server import WebServer
 
         self.room, listener = Room(self._ladders, Store(self.path)), listen("127.0.0.1", self._port)
         self._port = listener.getsockname()[1]
         self.url = f"http://127.0.0.1:{self._port}/"
-        self._runner = uvicorn.Server(
-            uvicorn.Config(build_app(self.room), log_config=None, timeout_graceful_shutdown=0)
-        )
+        self._runner = WebServer(self.room)
         self._thread = threading.Thread(target=self._runner.run, args=[[listener]])
         self._thread.start()
 

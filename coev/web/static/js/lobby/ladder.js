@@ -49,7 +49,8 @@ export function trainingWords({ title, trained_rules: learned }, { game, target,
   const { match_to: goal, knock_limit: limit = 10 } = learned;
   const unlearned = [goal && goal !== target && `a match to ${target}`, oklahoma && "Oklahoma"].filter(Boolean);
   return [
-    `${title} was trained for ${goal ? `matches to ${goal}` : "single hands"}, knocking on ${limit} or less.`,
+    `${title} was trained for ${goal ? `matches to ${goal}` : "single hands"}`,
+    limit === 10 ? "." : `, knocking on ${limit} or less.`,
     unlearned.length > 0 && h("b", {}, ` It has never played ${unlearned.join(" or ")}.`),
   ];
 }

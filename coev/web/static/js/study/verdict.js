@@ -17,7 +17,7 @@ export function verdictWords(verdict, game) {
     return [gradeWords(verdict), loss > 0 ? other : " The coach found nothing better."];
   }
   const why = sentence(reasons.join("; "));
-  return [gradeWords(verdict), " ", withCards(why), ". Better to ", doWords(best), `, by ${price}.`];
+  return [gradeWords(verdict), " ", withCards(why), ". To ", doWords(best), ` was better by ${price}.`];
 }
 
 export function verdictBadges(verdict) {
