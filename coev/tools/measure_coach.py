@@ -8,6 +8,7 @@ import numpy as np
 
 from coev.arena.intervals import wilson
 from coev.bench import run_script, save_measurement
+from coev.support.errors import unknown
 from coev.support.threads import torch_threads
 from coev.web.coach.analysis import GRADES, Choice
 from coev.web.hand import Hand
@@ -49,20 +50,19 @@ def measure(ladder: Ladder, player: str, hands: int) -> dict[str, Any]:
     }
 
 
-def main(hands: int = 100, players: list[str] = PLAYERS, out: Path | None = None) -> None:
+def main(game: str, hands: int = 100, players: list[str] = PLAYERS, out: Path | None = None) -> None:
     """The first mistakes and blunders of each are checked on new deals, played to their ends with no critic."""
-    measured: dict[str, dict[str, Any]] = {}
+    if game not in (ladders := load_ladders([], print)):
+        raise unknown("rule set", game, ladders)
+    measured = {}
     with torch_threads(1):
-        for game, ladder in load_ladders([], print).items():
-            for player in players:
-                found = measured.setdefault(game, {})[player] = measure(ladder, player, hands)
-                gains = found["checked"]["played_out"]
-                held = f"{sum(gain > 0 for gain in gains)} of {len(gains)} hold"
-                print(
-                    f"{game:<13} {player:<11} {found['grades']}, {found['loss_a_hand']:.1f} a hand, {held}", flush=True
-                )
+        for player in players:
+            found = measured[player] = measure(ladders[game], player, hands)
+            gains = found["checked"]["played_out"]
+            held = f"{sum(gain > 0 for gain in gains)} of {len(gains)} hold"
+            print(f"{player:<11} {found['grades']}, {found['loss_a_hand']:.1f} lost a hand, {held}", flush=True)
     if out:
-        save_measurement(out, {"rival": RIVAL, "games": measured})
+        save_measurement(out, {"game": game, "rival": RIVAL, "players": measured})
 
 
 if __name__ == "__main__":

@@ -44,6 +44,11 @@ class Opponent:
         return isinstance(self.agent, NetworkAgent | GoldAgent | SimpleAgent | RandomAgent)
 
     @property
+    def batched(self) -> bool:
+        """Whether several tables can share a pass through it."""
+        return isinstance(self.agent, NetworkAgent) and not self.agent.network.recurrent
+
+    @property
     def player(self) -> Player:
         return Player(id=self.id, title=self.title, sees_everything=self.agent.sees_everything)
 

@@ -21,6 +21,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from coev.gin_rummy.engine.actions import NUM_ACTIONS
 from coev.support.errors import CoevError
 from coev.support.settings import explain
+from coev.web.batcher import Batcher
 from coev.web.history import beaten, history
 from coev.web.messages import FRIEND, Json, summary
 from coev.web.refusals import RefusalError
@@ -64,7 +65,7 @@ def build_app(room: Room) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=LARGEST_REQUEST)
     threads = CapacityLimiter(MOST_IN_MEMORY)  # One for each table, so that no thinker waits for another.
-    reviews = Reviews(room)
+    reviews, batcher = Reviews(room), Batcher()
 
     def route(method: str, path: str, renews: bool = False) -> Callable[[_Handler], None]:
         """One that `renews` gives the browser a token, if it has none, and sets its cookie."""
@@ -105,14 +106,14 @@ def build_app(room: Room) -> FastAPI:
     async def advance(request: Request) -> Json:
         body = await _read(request, AtStep)
         table, _ = seated(request)
-        table.advance(body.step, threads)
+        await table.advance(body.step, threads, batcher)
         await table.wait(body.step, _FIRST_WAIT)
         return await state(request)
 
     @route("GET", "tables/{table}/advice")
     async def advice(request: Request) -> Json:
         table, seat = seated(request)
-        return table.advice(seat)
+        return await table.advice(seat, batcher)
 
     @route("GET", "tables/{table}/after/{step:int}")
     async def wait(request: Request) -> Json:

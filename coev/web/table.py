@@ -12,6 +12,8 @@ from anyio import CapacityLimiter, to_thread
 from coev.agents.base import Agent
 from coev.gin_rummy.engine.match import MAX_HANDS
 from coev.support.errors import CoevError
+from coev.web.batcher import Batcher
+from coev.web.coach.advice import advice
 from coev.web.failures import AbsentError, in_plain_words
 from coev.web.hand import Hand
 from coev.web.ladder import Ladder
@@ -54,11 +56,12 @@ class Table:
         self._expect_turn(seat)
         self._play(Decision(action=action))
 
-    def advice(self, seat: int) -> Json:
+    async def advice(self, seat: int, batcher: Batcher) -> Json:
         if self.record.for_two:
             raise OutOfTurnError("between two people, the coach waits for the end of the hand")
         self._expect_turn(seat)
-        return {"step": self.record.step, **self.ladder.adviser.advise(self.hand.view(seat))}
+        step, view = self.record.step, self.hand.view(seat)
+        return {"step": step, **advice(view, *await batcher.ask(self.ladder.adviser.readings, view))}
 
     def deal(self, seat: int, number: int) -> None:
         """Ask for the hand after hand `number`. It is dealt once everyone at the table has."""
@@ -78,7 +81,7 @@ class Table:
         self.record.given_up = given_up
         self._commit()
 
-    def advance(self, step: int, threads: CapacityLimiter) -> None:
+    async def advance(self, step: int, threads: CapacityLimiter, batcher: Batcher) -> None:
         """Have the agent to move make one move, or start to think of one. It goes on even if the browser leaves."""
         self._expect(step)
         seat = self.hand.mover
@@ -91,6 +94,15 @@ class Table:
         if opponent and not opponent.instant:
             self._asked_at = time.monotonic()
             self._thinking = asyncio.create_task(self._think(self._asking(seat, player), threads))
+        elif opponent and opponent.batched:
+            try:
+                answer: Decision | str = Decision(
+                    action=int(await batcher.ask(opponent.agent.act, self.hand.view(seat)))
+                )
+            except Exception as error:
+                answer = _reported(player, error)
+            self._expect(step)
+            self._take(answer)
         else:  # A task would queue behind every other table's request, and double the wait.
             self._take(self._asking(seat, player)())
 
@@ -173,5 +185,9 @@ def _ask(agents: dict[int, Agent], seat: int, player: Player, hand: Hand, ladder
             agents[seat] = ladder.opponents[player.id].seated(hand, seat)
         return hand.ask(agents[seat])
     except Exception as error:
-        _log.error("%s: %s", player.title, error, exc_info=not isinstance(error, CoevError))
-        return in_plain_words(error)
+        return _reported(player, error)
+
+
+def _reported(player: Player, error: Exception) -> str:
+    _log.error("%s: %s", player.title, error, exc_info=not isinstance(error, CoevError))
+    return in_plain_words(error)

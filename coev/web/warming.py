@@ -1,5 +1,6 @@
 """Compiles every kernel that a table calls. Compiling holds the interpreter, so in play it would stall all tables."""
 
+from coev.web.coach.advice import advice
 from coev.web.hand import Hand
 from coev.web.ladder import Ladder
 from coev.web.lazy import LazyAgent
@@ -18,7 +19,7 @@ def warm(ladder: Ladder) -> None:
                 hand.play(hand.ask(agent))
     hand = Hand.dealt(rules, 0)
     while hand.mover is not None:
-        ladder.adviser.advise(hand.view(hand.mover))
+        advice(view := hand.view(hand.mover), *next(iter(ladder.adviser.readings(view))))
         hand.play(hand.ask(ladder.find("beginner" if hand.mover == 0 else "gold").agent))
     hand.following((0, 0))
     ladder.analyst.analyse(hand, 0, judged=True)  # A beginner's mistakes call on the kernels that give reasons.

@@ -43,7 +43,12 @@ def server(ladders, monkeypatch, tmp_path):
 def visit(server):
     """Each call gives another browser's worth of cookies, without the browser."""
     visitors = []
-    yield lambda: visitors.append(Visitor(server.url)) or visitors[-1]
+
+    def arrive():
+        visitors.append(visitor := Visitor(server.url))
+        return visitor
+
+    yield arrive
     for visitor in visitors:
         visitor.http.close()
 

@@ -37,6 +37,16 @@ def test_new_tables_push_out_only_those_where_nobody_moved_and_are_then_refused(
     assert visitor.do("carry-on") == before | {"step": before["step"] + 2}
 
 
+def test_tables_that_share_a_pass_through_ace_get_the_moves_that_they_would_alone(visit):
+    def moves(seed):
+        visitor = visit()
+        visitor.open(player="ace", opponent="ace", seed=seed, rules={"oklahoma": seed < 2})
+        return visitor.finish_hand()["log"]
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(moves, range(8))) == list(map(moves, range(8)))
+
+
 def test_a_form_on_another_site_cannot_open_a_table(server, visit):
     response = visit().http.post("tables", content='{"opponent": "gold"}', headers={"Content-Type": "text/plain"})
     assert response.status_code == 422 and not server.room._tables

@@ -63,7 +63,7 @@ class Analyst:
         """A verdict on each move that was not forced. All are one seat's, under the same rules."""
         verdicts, doubtful = {}, []
         for view, action in played:
-            moves, action = ranked(self._ace, view), choice(view, action)["action"]
+            moves, action = ranked(view, self._ace.probabilities(view)[0]), choice(view, action)["action"]
             likely = [move["action"] for move in moves[:_MOST_CANDIDATES] if move["chance"] >= _LEAST_CHANCE]
             if len(moves) > 1:
                 verdicts[_place(view)] = Verdict(move=_place(view), played=action, best=action)
