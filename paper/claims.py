@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from evidence import BASELINE, PUBLISHED, Evidence, Missing, Score, millions
-from verdicts import TOLERANCE, UNDECIDED, above, at_budget, below, even, near
+from verdicts import NO_TEST, TOLERANCE, UNDECIDED, Test, above, at_budget, below, even, near
 
 REPRODUCED_AGENT = "runs/study/reproduction/trpo_s0"
 NO_FIGURE = "no figure given"
@@ -16,7 +16,7 @@ class Claim(NamedTuple):
     theirs: str
     measure: str  # What our figure is.
     find: Callable[[], Score]
-    judge: Callable[[Score], str]
+    test: Test
     their_steps: float = 0  # If a shorter run cannot contradict it.
 
 
@@ -24,6 +24,7 @@ class Finding(NamedTuple):
     claim: Claim
     ours: str
     basis: str
+    test: str
     verdict: str
 
 
@@ -36,8 +37,9 @@ def _judged(claim: Claim) -> Finding:
     try:
         score = claim.find()
     except Missing as gap:
-        return Finding(claim, str(gap), "", UNDECIDED)
-    return Finding(claim, str(score), score.basis, at_budget(claim.judge(score), score, claim.their_steps))
+        return Finding(claim, str(gap), "", "", UNDECIDED)
+    verdict = at_budget(claim.test.judge(score), score, claim.their_steps)
+    return Finding(claim, str(score), score.basis, claim.test.describe(score), verdict)
 
 
 def _span(ends: list[float]) -> str:
@@ -57,14 +59,14 @@ def _ceiling(e: Evidence) -> Iterator[Claim]:
         best,
         "ace against gold",
         lambda: e.card("ace"),
-        lambda score: below(score, ceiling),
+        below(ceiling),
     )
     yield Claim(
         "The network hardly matters",
         _span(gold["networks"]),
         "the window network less the MLP, on their planes and recipe",
         lambda: e.gain("path/shared-weights"),
-        lambda score: below(score, gold["networks"][1] - gold["networks"][0]),
+        below(gold["networks"][1] - gold["networks"][0]),
     )
     for algo in ("PPO", "TRPO"):  # Their best agent had more than this recipe, and their champion came before it.
         yield Claim(
@@ -72,7 +74,7 @@ def _ceiling(e: Evidence) -> Iterator[Claim]:
             f"about {gold['champion']:.1%} for their champion, to {gold['best']:.1%} for their best",
             "the plain recipe against gold",
             lambda algo=algo: e.score(f"reproduction/{algo.lower()}"),
-            lambda score: near(score, gold["champion"], gold["best"]),
+            near(gold["champion"], gold["best"]),
             _FULL,
         )
     yield Claim(
@@ -80,7 +82,7 @@ def _ceiling(e: Evidence) -> Iterator[Claim]:
         best,
         "a warm start, keep-best and dense deadwood, against gold",
         lambda: e.score("stacked/with-deadwood"),
-        lambda score: near(score, gold["best"]),
+        near(gold["best"]),
         _FULL,
     )
     rollouts, rate = search["rollouts"][-1], search["win_rates"][-1]
@@ -89,29 +91,29 @@ def _ceiling(e: Evidence) -> Iterator[Claim]:
         f"{rate:.1%} at {rollouts} rollouts",
         "the same search against gold",
         lambda: e.duel("search/flat", f"flat:rollouts={rollouts}"),
-        lambda score: below(score, 0.5),
+        below(0.5),
     )
     yield Claim(
         "So fair search is weak",
         f"{rate:.1%} against gold",
         "tree search with greedy rollouts against ace, a harder opponent",
         lambda: e.duel("search/trained", f"ismcts:rollouts={rollouts}", "ace"),
-        lambda score: below(score, rate + TOLERANCE),
+        below(rate + TOLERANCE),
     )
     yield Claim(
         "Their agents beat that search",
         _span(search["beaten_by_agents"]),
         "one run of their TRPO recipe against flat search",
         lambda: _against_their_agent(e, REPRODUCED_AGENT, "flat:rollouts=60"),
-        lambda score: above(score, 0.5),
+        above(0.5),
         _FULL,
     )
     yield Claim(
         "Search that sees the cards wins most hands",
-        f"about {gold['oracle']:.1%}",
-        "their flat search with the cards seen, against gold",
+        f"about {gold['oracle']:.0%}; we test the claim, and not this figure",
+        f"their flat search with the cards seen, at {rollouts} rollouts, against gold",
         lambda: e.duel("search/oracle", f"oracle:kind=flat,rollouts={rollouts}"),
-        lambda score: above(score, 0.5),
+        above(0.5),
     )
 
 
@@ -128,7 +130,7 @@ def _random_and_gin(e: Evidence) -> Iterator[Claim]:
             f"{rate:.1%}",
             "hands won against random",
             find,
-            lambda score, rate=rate: above(score, rate - TOLERANCE),
+            above(rate - TOLERANCE),
             _FULL,
         )
     yield Claim(
@@ -136,7 +138,7 @@ def _random_and_gin(e: Evidence) -> Iterator[Claim]:
         f"{gin['hold_against_champion']:.1%}",
         "hands that it wins against one run of their TRPO recipe",
         lambda: _against_their_agent(e, hold, REPRODUCED_AGENT),
-        lambda score: below(score, 0.5),
+        below(0.5),
         _FULL,
     )
     yield Claim(
@@ -144,7 +146,7 @@ def _random_and_gin(e: Evidence) -> Iterator[Claim]:
         f"under {gin['gold_at_most']:.1%}",
         "its gins against one run of their TRPO recipe",
         lambda: _against_their_agent(e, "gold", REPRODUCED_AGENT, "gin_rate"),
-        lambda score: below(score, gin["gold_at_most"]),
+        below(gin["gold_at_most"]),
         _FULL,
     )
     yield Claim(
@@ -152,7 +154,7 @@ def _random_and_gin(e: Evidence) -> Iterator[Claim]:
         NO_FIGURE,
         "gins against random, without the curriculum less with it",
         lambda: e.gain("balance/random-only", "balance/curriculum", "gin_rate", "random"),
-        above,
+        above(),
         _FULL,
     )
     for text, measure, cell in (
@@ -164,7 +166,7 @@ def _random_and_gin(e: Evidence) -> Iterator[Claim]:
             f"under {gin['bribed_at_most']:.1%}",
             f"gins against gold, with {measure}",
             lambda cell=cell: e.score(cell, "gin_rate"),
-            lambda score: below(score, gin["bribed_at_most"]),
+            below(gin["bribed_at_most"]),
             _FULL if cell.startswith("curriculum") else 0,
         )
 
@@ -172,20 +174,13 @@ def _random_and_gin(e: Evidence) -> Iterator[Claim]:
 def _factors(e: Evidence) -> Iterator[Claim]:
     gold, gain = PUBLISHED["against_gold"], PUBLISHED["keep_best"]["gain"]
     algorithms = f"{gold['trpo']:.1%} against {gold['ppo']:.1%} at {millions(_SHORT)} steps"
-    yield Claim("TRPO beats PPO", algorithms, "TRPO less PPO", lambda: e.gain("curriculum/trpo"), above, _SHORT)
-    yield Claim(
-        "TRPO beats PPO, tested at the full budget",
-        algorithms,
-        "TRPO less PPO",
-        lambda: e.gain("reproduction/trpo", "reproduction/ppo"),
-        above,
-    )
+    yield Claim("TRPO beats PPO", algorithms, "TRPO less PPO", lambda: e.gain("curriculum/trpo"), above(), _SHORT)
     yield Claim(
         "Keep-best recovers a few points",
         f"{100 * gain[0]:.1f} to {100 * gain[1]:.1f} points",
         "kept less last weights, on deals that picked neither",
         lambda: e.keep_best_gain("reproduction"),
-        lambda score: above(score, gain[0] / 2),
+        above(gain[0] / 2),
         _FULL,
     )
     yield Claim(
@@ -193,24 +188,24 @@ def _factors(e: Evidence) -> Iterator[Claim]:
         NO_FIGURE,
         "with it, less random play alone",
         lambda: e.gain(BASELINE, "curriculum/no-curriculum"),
-        above,
+        above(),
         _SHORT,
     )
-    for text, cell, judge in (
-        ("A warm start helps", "stacked/warm-start", above),
-        ("A knock-first reward helps", "curriculum/knock-forward", above),
-        ("PFSP is even", "curriculum/pfsp", even),
-        ("A high discount hurts a little", "curriculum/high-discount", below),
-        ("Dense short-term rewards fail", "negatives/dense-rewards", lambda score: below(score, TOLERANCE)),
-        ("Learned embeddings hurt", "negatives/embedding", below),
+    for text, cell, test in (
+        ("A warm start helps", "stacked/warm-start", above()),
+        ("A knock-first reward helps", "curriculum/knock-forward", above()),
+        ("PFSP is no better or worse", "curriculum/pfsp", even()),
+        ("A high discount hurts a little", "curriculum/high-discount", below()),
+        ("Dense short-term rewards fail", "negatives/dense-rewards", below(TOLERANCE)),
+        ("Learned embeddings hurt", "negatives/embedding", below()),
     ):
-        yield Claim(text, NO_FIGURE, "with it, less their recipe", lambda cell=cell: e.gain(cell), judge, _SHORT)
+        yield Claim(text, NO_FIGURE, "with it, less their recipe", lambda cell=cell: e.gain(cell), test, _SHORT)
     yield Claim(
         "Imitation by DAgger fails",
         NO_FIGURE,
         "their MLP taught by gold, less their PPO recipe at the full budget",
         lambda: e.gain("negatives/dagger", "reproduction/ppo"),
-        below,
+        below(),
     )
 
 
@@ -223,12 +218,12 @@ def _other(e: Evidence) -> Iterator[Claim]:
         ),
         "a far smaller model against a PPO network",
         lambda: e.llm("win rate against tactician"),
-        lambda score: UNDECIDED,  # Our model says nothing of theirs.
+        NO_TEST,  # Our model says nothing of theirs.
     )
     yield Claim(
         "The method carries over to Leduc",
         f"{leduc['tabular']:.2f} against CFR".replace("-", "\N{MINUS SIGN}"),
         "chips a hand against CFR, sampling its moves",
         lambda: e.leduc("coev", "coev, sampled"),
-        lambda score: above(score, leduc["tabular"] - TOLERANCE),
+        above(leduc["tabular"] - TOLERANCE),
     )

@@ -1,18 +1,20 @@
 """The one style of the figures, and the marks that they share."""
 
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from textwrap import fill
 
 import matplotlib
 from evidence import Missing, Score
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, PercentFormatter
+from matplotlib.ticker import FuncFormatter
+from matplotlib.transforms import ScaledTranslation
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PURPLE, GREY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#666666"
-_LAST_LABEL = 0.64  # Where the figure stands on an interval that is too wide to show whole.
 Finder = Callable[[], Score]
+NARROW = ContextVar("narrow", default=False)  # For a phone: panels are stacked, and words are wrapped.
 
 matplotlib.rcParams.update(
     {
@@ -34,20 +36,33 @@ matplotlib.rcParams.update(
 
 
 def sheet(height: float, columns: int = 1, **options: object) -> tuple[Figure, list[Axes]]:
-    figure = Figure((8.5, height), layout="constrained")
-    return figure, list(figure.subplots(1, columns, squeeze=False, **options)[0])
+    size, shape = (
+        ((4.3, height * (0.4 + 0.9 * columns)), (columns, 1)) if NARROW.get() else ((8.5, height), (1, columns))
+    )
+    figure = Figure(size, layout="constrained")
+    return figure, list(figure.subplots(*shape, squeeze=False, **options).flat)
+
+
+def wrapped(text: str, letters: int) -> str:
+    """To so many `letters` a line, on a phone."""
+    return fill(text, letters) if NARROW.get() else text
+
+
+def legend_below(axes: Axes) -> None:
+    below = axes.transAxes + ScaledTranslation(0, -0.5, axes.figure.dpi_scale_trans)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=below, ncols=2 - NARROW.get(), fontsize=9)
 
 
 def as_rates(axis: matplotlib.axis.Axis, style: str = "rate") -> None:
     if style == "rate":
-        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:g}%"))
     elif style == "points":
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:g}".replace("-", "\N{MINUS SIGN}")))
 
 
 def dots(axes: Axes, rows: Mapping[str, Finder], label: str, colours: Mapping[str, str] | None = None) -> list[Score]:
-    """A row for each score, with its interval and figure. A missing one is named in its row."""
-    scores = []
+    """A row for each score, with its interval, and its figure at the right. A missing one is named in its row."""
+    scores, places = [], []
     for place, (name, find) in enumerate(rows.items()):
         try:
             score = find()
@@ -56,19 +71,17 @@ def dots(axes: Axes, rows: Mapping[str, Finder], label: str, colours: Mapping[st
             axes.text(0.02, place, str(gap), color=GREY, size=8.5, **where)
             continue
         scores.append(score)
+        places.append(place)
         arms, colour = [[score.value - score.low], [score.high - score.value]], (colours or {}).get(name, BLUE)
         axes.errorbar(score.value, place, xerr=arms, fmt="o", color=colour, capsize=3, markersize=5)
-        box = {"color": "white", "pad": 0.5}
-        text = score.show(score.value)
-        at = (min(score.high, _LAST_LABEL), place) if score.style == "rate" and score.low == 0 else (score.high, place)
-        axes.annotate(text, at, (6, 0), textcoords="offset points", va="center", size=9, bbox=box)
-    axes.set_yticks(range(len(rows)), list(rows))
-    axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=label)
-    axes.grid(axis="y", visible=False)
+    axes.set_yticks(range(len(rows)), [wrapped(name, 22) for name in rows], size=10 - NARROW.get())
+    axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=wrapped(label, 28))
     if scores:
         as_rates(axes.xaxis, scores[0].style)
-        low, high = axes.get_xlim()
-        axes.set_xlim(low, high + (high - low) * 0.4 / axes.get_position().width * 0.25)
+        figures = axes.secondary_yaxis("right")
+        figures.set_yticks(places, [score.show(score.value) for score in scores], size=9)
+        figures.tick_params(length=0)
+        figures.spines[:].set_visible(False)
     else:
         axes.set_xticks([])
     return scores
@@ -97,4 +110,4 @@ def footnote(figure: Figure, scores: list[Score]) -> None:
     """Says what the scores rest on."""
     bases = "; ".join(dict.fromkeys(score.basis for score in scores))
     if scores:
-        figure.supxlabel(fill(f"95% intervals. {bases}", 125), size=8.5, color=GREY)
+        figure.supxlabel(fill(f"95% intervals. {bases}", 58 if NARROW.get() else 125), size=8.5, color=GREY)

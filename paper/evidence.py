@@ -142,8 +142,8 @@ class Evidence:
         grades = self._card(agent, game)["grades"].values()
         return of_grade(next(Evaluation(**grade) for grade in grades if grade["opponent"] == opponent), metric)
 
-    def core_minutes(self, agent: str) -> str:
-        return f"{self._card(agent, 'gin')['training']['core_minutes']:.1f}"
+    def core_minutes(self, agent: str, game: str = "gin") -> str:
+        return f"{self._card(agent, game)['training']['core_minutes']:.1f}"
 
     def _card(self, agent: str, game: str) -> dict[str, Any]:
         if agent not in self.cards[game]:
@@ -157,6 +157,34 @@ class Evidence:
         if not (runs := self._results("exploiters").cells.get(target)):
             raise Missing(f"exploiters/{target}")
         return of_grade(runs[0].benchmark_grade)
+
+    def response(self) -> Score:
+        """What a learner that starts as the ace for matches wins from it, by training against it alone."""
+        found = json.loads(self._file("agents/exploited-ace").read_bytes())
+        score = of_grade(Evaluation(**found["grade"]))
+        return score._replace(basis=f"{score.basis}, after {millions(found['steps'])} steps")
+
+    def poker(self, game: str, method: str) -> str:
+        """The exact exploitability at the end of a run, as the median of its seeds."""
+        ends = [curve[-1]["exploitability"] for curve in self.measured(f"equilibria/{game}_{method}")["curves"]]
+        return f"{np.median(ends):.3f}"
+
+    def shipped_runs(self) -> list[Run]:
+        """Those of the shipped agents for `gin`."""
+        return [run for runs in self._results("agents/gin").cells.values() for run in runs]
+
+    def scaling(self) -> dict[int, list[tuple[int, float, Score]]]:
+        """By width: each run's steps, its core-minutes, and the matches that it won against the earlier ace."""
+        by_width = defaultdict(list)
+        for (run,) in self._results("scaling").cells.values():
+            point = run.steps, json.loads(run.file.read_bytes())["core_seconds"] / 60, of_grade(run.benchmark_grade)
+            by_width[run.config["network"]["hidden"][0]].append(point)
+        return {width: sorted(points) for width, points in sorted(by_width.items())}
+
+    def scaled_up(self) -> tuple[int, float, Score]:
+        """The same, of the shipped ace for matches."""
+        run = json.loads(self._file("agents/gin-standard/ace").read_bytes())
+        return run["steps"], run["core_seconds"] / 60, of_grade(self.grades("agents/earlier-ace")[0])
 
     def keep_best_gain(self, experiment: str) -> Score:
         runs = [run for run in self.measured("keep_best")["runs"] if run["run"].startswith(f"{experiment}/")]

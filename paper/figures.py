@@ -1,10 +1,26 @@
 """Each figure of the paper, as a function from the evidence."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
-from drawing import BLUE, GREEN, GREY, ORANGE, PURPLE, as_rates, dots, footnote, mark, series, sheet
+from drawing import (
+    BLUE,
+    GREEN,
+    GREY,
+    NARROW,
+    ORANGE,
+    PURPLE,
+    as_rates,
+    dots,
+    footnote,
+    legend_below,
+    mark,
+    series,
+    sheet,
+    wrapped,
+)
 from evidence import BASELINE, PUBLISHED, Evidence, Missing
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -57,8 +73,8 @@ def path(e: Evidence) -> Figure:
     for place, cell in enumerate(steps.values()):
         rates = [run.benchmark_grade.win_rate for run in e.cells[cell]]
         axes.plot(rates, [place + 0.3] * len(rates), "^", color=GREY, markersize=3)
-    axes.set(xlim=(0, 0.72), xlabel=f"{WON}. Triangles mark single seeds")
-    mark(axes, BEST, f"Published best, {BEST:.1%}", ORANGE)
+    axes.set(xlim=(0, 0.72), xlabel=wrapped(f"{WON}. Triangles mark single seeds", 28))
+    mark(axes, BEST, f"Their best,\n{BEST:.1%}" if NARROW.get() else f"Published best, {BEST:.1%}", ORANGE)
     mark(axes, 0.5, "Even")
     footnote(figure, scores)
     return figure
@@ -84,7 +100,7 @@ def reproduction(e: Evidence) -> Figure:
     axes.axhline(BEST, color=ORANGE, linestyle="--", linewidth=1, label=f"Published best, {BEST:.1%}")
     axes.set(xlabel="Millions of steps", ylabel=f"{WON},\non the selection deals", ylim=(0, None), xlim=(0, None))
     as_rates(axes.yaxis)
-    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, fontsize=9)
+    legend_below(axes)
     footnote(figure, scores)
     return figure
 
@@ -120,7 +136,7 @@ def _gains(e: Evidence, cells: dict[str, str], over: str, tested: list[str]) -> 
     scores = dots(axes, {name: partial(e.gain, cell, over) for name, cell in cells.items()}, GAIN, colours)
     mark(axes, 0)
     verdict = "Blue differences stand" if standing else "No difference stands"
-    axes.set_title(f"{verdict} after Holm's correction", size=9, weight="normal")
+    axes.set_title(wrapped(f"{verdict} after Holm's correction", 30), size=9, weight="normal")
     footnote(figure, scores)
     return figure
 
@@ -168,8 +184,9 @@ def networks(e: Evidence) -> Figure:
         rows = {name: partial(e.score, f"networks/{cell}{suffix}") for name, cell in NETWORKS.items()}
         scores += dots(axes, rows, WON, {"Card scorer": GREEN})
         axes.set_title(title)
+        axes.tick_params(labelbottom=True)
     if scores:
-        panels[0].set_xlim(0, max(score.high for score in scores) * 1.25)
+        panels[0].set_xlim(0, max(score.high for score in scores) * 1.05)
     footnote(figure, scores)
     return figure
 
@@ -212,7 +229,7 @@ def third_stage(e: Evidence) -> Figure:
 
 
 def search(e: Evidence) -> Figure:
-    figure, (axes,) = sheet(3.9)
+    figure, (axes,) = sheet(4.4)
     budgets = (10, 30, 60, 120, 500, 2000)
     for name, file, spec, colour in (
         ("Tree search, sees everything", "oracle", "oracle:", GREY),
@@ -226,8 +243,32 @@ def search(e: Evidence) -> Figure:
     axes.set_xticks(budgets, [f"{n:,}" for n in budgets])
     axes.minorticks_off()
     as_rates(axes.yaxis)
-    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=9)
-    figure.supxlabel("95% intervals. The dearer a search, the fewer hands it played.", size=8.5, color=GREY)
+    legend_below(axes)
+    figure.supxlabel(
+        wrapped("95% intervals. The dearer a search, the fewer hands it played.", 58), size=8.5, color=GREY
+    )
+    return figure
+
+
+def scaling(e: Evidence) -> Figure:
+    figure, panels = sheet(3.6, 2, sharey=True)
+    lines = {f"Width {width}": points for width, points in e.scaling().items()}
+    with suppress(Missing):  # The text names it.
+        lines["ace, of width 64"] = [e.scaled_up()]
+    for axes, column, unit, label in zip(panels, (0, 1), (1e6, 1), ("Millions of steps", "Core-minutes"), strict=True):
+        for (name, points), colour in zip(lines.items(), (ORANGE, PURPLE, BLUE, GREY, GREEN), strict=False):
+            series(axes, {point[column] / unit: lambda point=point: point[2] for point in points}, name, colour)
+        axes.axhline(0.5, color=GREY, linestyle="--", linewidth=1)
+        axes.set(xscale="log", xlabel=label)
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.minorticks_off()
+        as_rates(axes.yaxis)
+    panels[0].set_ylabel("Matches won against the earlier ace")
+    if lines:
+        panels[1].legend(loc="lower right", fontsize=9)
+    footnote(
+        figure, [point[2]._replace(basis=f"one seed, {point[2].basis}") for line in lines.values() for point in line]
+    )
     return figure
 
 
@@ -241,17 +282,19 @@ def _cross_table(e: Evidence, game: str, axes: Axes) -> None:
         arm = max(arm, grade.win_rate - grade.ci95[0], grade.ci95[1] - grade.win_rate)
     axes.imshow(won, cmap="RdBu", vmin=-0.25, vmax=1.25, aspect="auto")
     for row, column in np.argwhere(~np.isnan(won)):
-        axes.text(column, row, f"{won[row, column]:.1%}", ha="center", va="center", size=8.5)
+        axes.text(column, row, f"{100 * won[row, column]:.{1 - NARROW.get()}f}", ha="center", va="center", size=8.5)
     short = [
         name.replace("gold:hold_for_gin=true", "gold, for gin").replace(" (trained", "\n(trained") for name in names
     ]
     axes.set_xticks(range(len(names)), [name.split("\n")[0].replace(", ", ",\n") for name in short], size=8.5)
-    axes.set_yticks(range(len(names)), short, size=8.5)
+    axes.tick_params(axis="x", rotation=90 * NARROW.get())
+    axes.set_yticks(range(len(names)), [wrapped(name, 13) for name in short], size=8.5)
     labels = [f"{value:+.0f} ± {high - value:.0f}".replace("-", "\N{MINUS SIGN}") for value, _, high in rated.values()]
     axes.secondary_yaxis("right").set_yticks(range(len(names)), labels, size=8.5)
     unit = "matches" if "match_to" in grades[0].rules else "hands"
-    axes.set_title(f"{game}: the share of {grades[0].games:,} {unit} that each row won, and its rating")
-    axes.set_xlabel(f"Every 95% interval is within {100 * arm:.1f} points. Ratings are Elo, from gold.", color=GREY)
+    axes.set_title(wrapped(f"{game}: the % of {grades[0].games:,} {unit} that each row won, and its rating", 30))
+    note = f"Every 95% interval is within {100 * arm:.1f} points. Ratings are Elo, from gold."
+    axes.set_xlabel(wrapped(note, 42), color=GREY)
 
 
 def cross_table(e: Evidence, game: str) -> Figure:
@@ -292,7 +335,7 @@ def other_games(e: Evidence) -> Figure:
 
 FIGURES: dict[str, Callable[[Evidence], Figure]] = {
     **{draw.__name__: draw for draw in (path, reproduction, against_random, factors, bribe, networks, levers)},
-    **{draw.__name__: draw for draw in (negatives, third_stage, search, other_games)},
+    **{draw.__name__: draw for draw in (negatives, third_stage, search, scaling, other_games)},
     "cross_table": partial(cross_table, game="gin"),
     "cross_table_standard": partial(cross_table, game="gin-standard"),
 }

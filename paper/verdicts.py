@@ -1,4 +1,7 @@
-"""The rules by which a claim is judged. Each reads a 95% interval, and never the estimate alone."""
+"""The tests by which a claim is judged. Each reads a 95% interval, and never the estimate alone."""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 from evidence import Score
 
@@ -6,27 +9,48 @@ REPRODUCED, CONTRADICTED, UNDECIDED = "reproduced", "contradicted", "undecided a
 TOLERANCE = 0.02  # About the published figures' own margin of error.
 
 
-def above(score: Score, bound: float = 0.0) -> str:
-    return REPRODUCED if score.low > bound else CONTRADICTED if score.high < bound else UNDECIDED
+class Test(NamedTuple):
+    words: str  # With a place for each bound.
+    bounds: tuple[float, ...]
+    holds: Callable[[Score], bool]
+    fails: Callable[[Score], bool]
+
+    def judge(self, score: Score) -> str:
+        return CONTRADICTED if self.fails(score) else REPRODUCED if self.holds(score) else UNDECIDED
+
+    def describe(self, score: Score) -> str:
+        return self.words.format(*map(score.show, self.bounds))
 
 
-def below(score: Score, bound: float = 0.0) -> str:
-    return REPRODUCED if score.high < bound else CONTRADICTED if score.low > bound else UNDECIDED
+NO_TEST = Test("none that our figure could pass or fail", (), lambda _: False, lambda _: False)
 
 
-def near(score: Score, *figures: float) -> str:
+def above(bound: float = 0.0) -> Test:
+    return Test("above {}", (bound,), lambda score: score.low > bound, lambda score: score.high < bound)
+
+
+def below(bound: float = 0.0) -> Test:
+    return Test("below {}", (bound,), lambda score: score.high < bound, lambda score: score.low > bound)
+
+
+def near(*figures: float) -> Test:
     """Near one figure, or the span of several. A wide interval decides nothing, unless it misses."""
     least, most = min(figures) - TOLERANCE, max(figures) + TOLERANCE
-    if score.high < least or score.low > most:
-        return CONTRADICTED
-    is_tight = score.high - score.low <= 5 * TOLERANCE
-    return REPRODUCED if is_tight and least <= score.value <= most else UNDECIDED
+    return Test(
+        f"from {{}} to {{}}, with an interval under {500 * TOLERANCE:.0f} points wide",
+        (least, most),
+        lambda score: least <= score.value <= most and score.high - score.low <= 5 * TOLERANCE,
+        lambda score: score.high < least or score.low > most,
+    )
 
 
-def even(difference: Score) -> str:
-    if difference.low > -TOLERANCE and difference.high < TOLERANCE:
-        return REPRODUCED
-    return CONTRADICTED if difference.low > TOLERANCE or difference.high < -TOLERANCE else UNDECIDED
+def even() -> Test:
+    return Test(
+        "between {} and {}",
+        (-TOLERANCE, TOLERANCE),
+        lambda score: score.low > -TOLERANCE and score.high < TOLERANCE,
+        lambda score: score.low > TOLERANCE or score.high < -TOLERANCE,
+    )
 
 
 def at_budget(verdict: str, score: Score, their_steps: float) -> str:

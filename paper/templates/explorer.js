@@ -10,8 +10,8 @@ const interval = ([rate, low, high]) => `${percent(rate)} (${(100 * low).toFixed
 const name = (run) => `${run.experiment}/${run.cell}_s${run.seed}`;
 const columns = [
   ["Run", name, name],
-  ["Network", (run) => run.network, (run) => `${run.network}, ${run.algo}`],
-  ["Steps", (run) => run.steps, (run) => millions(run.steps)],
+  ["Network, method", (run) => run.network, (run) => `${run.network}, ${run.algo}`],
+  ["Steps", (run) => run.steps, (run) => (run.steps ? millions(run.steps) : "imitation alone")],
   ["Won against gold", (run) => run.gold[0], (run) => interval(run.gold)],
   ["Gins", (run) => run.gin[0], (run) => interval(run.gin)],
   ["Won against random", (run) => run.random[0], (run) => interval(run.random)],

@@ -4,6 +4,7 @@ import json
 import re
 import runpy
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -32,7 +33,7 @@ def make(monkeypatch):
 
 
 def without_pictures(page):
-    return re.sub(r'src="data:[^"]*"', "", page.read_text())
+    return re.sub(r'src(set)?="data:[^"]*"', "", page.read_text())
 
 
 def test_the_committed_page_is_that_of_the_committed_results_and_works_offline(make, chromium, tmp_path):
@@ -45,6 +46,13 @@ def test_the_committed_page_is_that_of_the_committed_results_and_works_offline(m
     page.goto((tmp_path / "report.html").as_uri())
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
+    right = "all => Math.max(...all.map(one => one.getBoundingClientRect().right))"
+    assert page.locator("figure img, #claims td").evaluate_all(right) <= 380
+    assert page.evaluate("[...document.images].every(image => image.currentSrc !== image.src)")  # Drawn for a phone.
+    assert page.locator(".verdict").count() == page.locator(".verdict small", has_text="Test: ").count() > 20
+    for words, row in (("hunter", "shipped/hunter_s"), ("dagger_s0", "mlp, daggerimitation alone")):
+        page.get_by_label("Search", exact=True).fill(words)
+        assert row in page.locator("#runs tbody").text_content()
     page.get_by_label("Experiment").select_option("levers")
     page.get_by_label("Search", exact=True).fill("BELIEF")
     assert page.locator("#runs tbody tr").count() == 3
@@ -53,6 +61,19 @@ def test_the_committed_page_is_that_of_the_committed_results_and_works_offline(m
     assert f"{result['eval']['gold']['win_rate']:.1%}" in page.locator(".chosen").text_content()
     assert page.locator("#curve circle").count() == len(result["curve"])
     assert events == [(tmp_path / "report.html").as_uri()]
+
+
+@pytest.mark.long
+def test_the_pdf_has_the_claims_and_the_figures(make, tmp_path):
+    if not (shutil.which("chromium") and shutil.which("pdftotext")):
+        pytest.skip("needs chromium and pdftotext on PATH")
+    make("make_report_pdf.py", "--out", tmp_path / "report.pdf")
+    made, committed = (
+        subprocess.check_output(["pdftotext", path / "report.pdf", "-"], text=True)
+        for path in (tmp_path, ROOT / "paper")
+    )
+    assert "Test: above" in made
+    assert sorted(re.findall(r"[\d.]+%", made)) == sorted(re.findall(r"[\d.]+%", committed))
 
 
 def test_missing_and_damaged_results_are_named(make, tmp_path, capsys):
@@ -65,7 +86,7 @@ def test_missing_and_damaged_results_are_named(make, tmp_path, capsys):
     )
     make("make_report_html.py", "--results", tmp_path / "results", "--out", tmp_path / "report.html")
     text = without_pictures(tmp_path / "report.html")
-    assert re.search(r"TRPO beats PPO.*\n<td>no result for curriculum/trpo.*\n.*undecided", text)
+    assert re.search(r"TRPO beats PPO.*\n<td data-label=\"Ours\">no result for curriculum/trpo.*\n.*undecided", text)
     assert "[no result for search/ismcts.json]" in text
 
 
@@ -76,11 +97,15 @@ def test_verdicts_read_the_interval_and_respect_the_budget(make):
     def score(low, high):
         return Score((low + high) / 2, low, high, "", steps=100)
 
-    assert [above(score(*ends)) for ends in ((0.1, 2), (-0.1, 2), (-2, -0.1))] == [REPRODUCED, UNDECIDED, CONTRADICTED]
-    close = [near(score(*ends), 0.3) for ends in ((0.29, 0.33), (0.1, 0.5), (0.33, 0.35))]
+    assert [above().judge(score(*ends)) for ends in ((0.1, 2), (-0.1, 2), (-2, -0.1))] == [
+        REPRODUCED,
+        UNDECIDED,
+        CONTRADICTED,
+    ]
+    close = [near(0.3).judge(score(*ends)) for ends in ((0.29, 0.33), (0.1, 0.5), (0.33, 0.35))]
     assert close == [REPRODUCED, UNDECIDED, CONTRADICTED]
-    assert near(score(0.33, 0.35), 0.3, 0.34) == REPRODUCED
-    level = [even(score(*ends)) for ends in ((-0.01, 0.01), (-0.05, 0.05), (0.03, 0.05))]
+    assert near(0.3, 0.34).judge(score(0.33, 0.35)) == REPRODUCED
+    level = [even().judge(score(*ends)) for ends in ((-0.01, 0.01), (-0.05, 0.05), (0.03, 0.05))]
     assert level == [REPRODUCED, UNDECIDED, CONTRADICTED]
     assert [at_budget(CONTRADICTED, score(0, 1), theirs) for theirs in (100, 101)] == [CONTRADICTED, UNDECIDED]
 
