@@ -44,7 +44,8 @@ def summary(table: TableRecord, viewer: int) -> Json:
         "scores": _from(viewer, table.scores),
         "hand_number": table.hand_number,
         "ready": [seat in table.ready for seat in (viewer, 1 - viewer)],
-        "given_up": table.given_up,
+        "given_up_by": side_of(table.given_up_by, viewer),
+        "rematch_offered": table.rematch is not None,
         "finished": table.finished,
         "winner": side_of(table.winner, viewer),
     }

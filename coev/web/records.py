@@ -57,9 +57,14 @@ class TableRecord(BaseModel):
     scores: list[int] = [0, 0]  # Points in a match; otherwise hands won.
     ready: list[int] = []  # The seats that have asked for the next hand.
     begun: bool = False  # Whether a person has moved.
-    given_up: bool = False
+    given_up_by: int | None = None
+    rematch: str | None = None  # The table that one of two people has opened to follow this one.
     finished: bool = False
     winner: int | None = None
+
+    @property
+    def given_up(self) -> bool:
+        return self.given_up_by is not None
 
     @property
     def in_play(self) -> bool:

@@ -94,7 +94,7 @@ class Reviews:
 
 def _position(table: Table, hand: Hand, number: int, seat: int) -> Json:
     then = {"hand_number": number, "scores": list(hand.deal.scores), "winner": None, "finished": False}
-    record = table.record.model_copy(update=then | {"given_up": False})
+    record = table.record.model_copy(update=then | {"given_up_by": None})
     return position(record, hand, table.sheet[: number - (not hand.settled)], seat)
 
 

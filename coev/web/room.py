@@ -38,10 +38,23 @@ class Room:
         """The first other browser to know the id of a table for two takes its second seat."""
         table = self._load(table_id)
         if table and table.record.for_two and browser not in table.record.browsers:
+            if table.record.given_up:
+                raise NoTableError("that table was given up")
             if not table.record.awaits_friend:
                 raise NoTableError("both seats at that table are taken")
             table.join(browser)
         return self.find(browser, table_id)
+
+    def rematch(self, browser: str, table_id: str) -> tuple[Table, int]:
+        """Of two people, the first to ask opens the next table, and the other joins it."""
+        table, _ = self.find(browser, table_id)
+        if not (table.record.for_two and table.record.finished):
+            raise OutOfTurnError("only a finished match of two people has a rematch")
+        if table.record.rematch:
+            return self.join(browser, table.record.rematch)
+        following = self.open(browser, table.record.rules, (None, None), None)
+        table.offer_rematch(following.record.id)
+        return following, 0
 
     def wake(self) -> None:
         for table in self._tables.values():

@@ -136,14 +136,22 @@ def build_app(room: Room) -> FastAPI:
     @route("POST", "tables/{table}/give-up")
     async def give_up(request: Request) -> Json:
         await _read(request, Nothing)
-        seated(request)[0].give_up(True)
-        return await state(request)
+        table, seat = seated(request)
+        table.give_up(seat, True)
+        return table.state(seat)
 
     @route("POST", "tables/{table}/carry-on")
     async def carry_on(request: Request) -> Json:
         await _read(request, Nothing)
-        seated(request)[0].give_up(False)
-        return await state(request)
+        table, seat = seated(request)
+        table.give_up(seat, False)
+        return table.state(seat)
+
+    @route("POST", "tables/{table}/rematch")
+    async def rematch(request: Request) -> Json:
+        await _read(request, Nothing)
+        table, seat = room.rematch(request.state.browser, request.path_params["table"])
+        return table.state(seat)
 
     @route("POST", "tables/{table}/join", renews=True)
     async def join(request: Request) -> Json:

@@ -75,10 +75,16 @@ class Table:
             self.hand, record.hand_number, record.ready = self.hand.following(record.scores), number + 1, []
         self._commit()
 
-    def give_up(self, given_up: bool) -> None:
-        """Nothing is deleted, so it can be undone."""
+    def give_up(self, seat: int, given_up: bool) -> None:
+        """Nothing is deleted, so whoever gave up can undo it."""
+        if self.record.given_up_by == 1 - seat:
+            raise OutOfTurnError("your friend has given this game up")
         self.stop()
-        self.record.given_up = given_up
+        self.record.given_up_by = seat if given_up else None
+        self._commit()
+
+    def offer_rematch(self, table_id: str) -> None:
+        self.record.rematch = table_id
         self._commit()
 
     async def advance(self, step: int, threads: CapacityLimiter, batcher: Batcher) -> None:

@@ -19,7 +19,8 @@ def warm(ladder: Ladder) -> None:
                 hand.play(hand.ask(agent))
     hand = Hand.dealt(rules, 0)
     while hand.mover is not None:
-        advice(view := hand.view(hand.mover), *next(iter(ladder.adviser.readings(view))))
+        view = hand.view(hand.mover)
+        advice(view, *next(iter(ladder.adviser.readings(view))))
         hand.play(hand.ask(ladder.find("beginner" if hand.mover == 0 else "gold").agent))
     hand.following((0, 0))
     ladder.analyst.analyse(hand, 0, judged=True)  # A beginner's mistakes call on the kernels that give reasons.

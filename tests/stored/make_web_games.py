@@ -8,7 +8,7 @@ from web_tools import Server, Visitor
 
 from coev.web.ladder import load_ladders
 
-KEPT = ["rules", "players", "scores", "scene", "log", "sheet", "bonuses", "choices", "given_up"]
+KEPT = ["rules", "players", "scores", "scene", "log", "sheet", "bonuses", "choices", "given_up_by"]
 
 (folder := Path(sys.argv[1])).mkdir()
 server = Server(load_ladders([], print), folder / "games.sqlite", None)

@@ -7,6 +7,8 @@ import pytest
 from gin_tools import brute_deadwood, cards
 from web_tools import DRAW, KNOCK, RULE_SETS, TAKE, break_the_queens, discard, held
 
+from coev.web.coach.analysis import Choice
+from coev.web.coach.reasons import reasons
 from coev.web.hand import Hand
 from coev.web.records import Decision
 from coev.web.rules import Rules
@@ -96,6 +98,21 @@ def test_every_fault_of_a_careless_player_has_a_reason_whose_figures_are_right(l
                 assert list(map(int, found.groups())) == list(map(brute_deadwood, kept))
                 counts += 1
     assert counts
+
+
+@pytest.mark.parametrize(
+    ("mine", "words"),
+    [("4C 5C 4S 4D KS KH KD 9H JD QS", "breaks"), ("3C 4C 5C KS KH KD 9H JD QS 8S", "takes from")],
+)
+def test_a_run_is_broken_only_if_what_is_left_is_no_meld(server, visit, mine, words):
+    server.stack(mine, "AD 3D 5D 7D 2S 2C 7C 6S 8C TC", "AH 6C")
+    hand = server.table(visit().open()["id"]).hand
+    for _ in range(3):
+        hand.play(Decision(action=DRAW))
+    (trial,) = server.room.ladders["gin-standard"].analyst.try_out(
+        [Choice(hand.view(0), moves := [discard("6C"), discard("QS")])], 8, 0
+    )
+    assert reasons(hand.view(0), *moves, trial)[0].startswith(f"{words} your run")
 
 
 def test_passing_a_card_that_melds_and_missing_gin_are_named(server, ladders, visit):

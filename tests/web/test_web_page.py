@@ -94,7 +94,7 @@ def test_the_showdown_lays_out_both_hands_and_the_arithmetic(browse, server, min
     assert [[row[1].split(" laid off")[0].replace("\u2212", "-"), row[2]] for row in rows(page, "#showdown")] == sums
     assert page.locator("#own-cards .laid").count() == page.locator("#showdown .chip").count() == len(laid)
     assert sorted(shown(page, "rival") + laid) == sorted(cards(theirs))
-    why = ["You knocked on 4, but Gold had 3 after laying off, which is no more."] if "undercut" in headline else []
+    why = ["You knocked on 4, but Gold had only 3 after laying off."] if "undercut" in headline else []
     expect(page.locator(".cause")).to_have_text(why)
 
 
@@ -138,12 +138,10 @@ def test_house_rules_reach_the_table_and_its_showdown(browse, server):
     expect(page.locator("#heading")).to_contain_text("To 50 · knock on 4 · double")
     page.keyboard.press("t")
     press(page, "#gin")
-    expect(page.locator("#showdown .match")).to_have_text("You win the match, 162 to 0")
-    assert [[cell.replace("\u00d7", "x") for cell in row] for row in rows(page, "#showdown")[2:]] == [
-        ["Score", "(56 + 25 for gin) x 2 for a spade", "162"],
-        ["Gold", "match 0", "0"],
-        ["You", "match 162 + game 100 + box 25 + shutout 100", "387"],
-    ]
+    expect(page.locator("#showdown .match")).to_have_text(
+        "You win the match, 162 to 0 With bonuses, 387 (game 100, box 25, shutout 100) to 0"
+    )
+    assert rows(page, "#showdown")[2] == ["Score", "(56 + 25 for gin) \N{MULTIPLICATION SIGN} 2 for a spade", "162"]
 
 
 def test_a_reload_in_mid_hand_returns_to_the_same_position_and_order(browse, server):
@@ -291,6 +289,10 @@ def test_two_people_play_by_a_link(browse, server):
     press(friend, "#deal")
     expect(host.locator("#heading")).to_contain_text("Hand 2")
     assert not set(shown(host)) & set(shown(friend))
+    server.restart()
+    friend.get_by_role("link", name="Ladder").click()
+    friend.get_by_role("button", name="Give up").click()
+    expect(host.locator("#prompt")).to_have_text("Your friend gave this game up.")
 
 
 def test_wins_in_two_tabs_and_those_in_the_browsers_storage_are_all_marked(browse, server):

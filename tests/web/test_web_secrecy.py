@@ -82,6 +82,19 @@ def test_a_table_for_two_seats_two_takes_no_seed_and_deals_when_both_are_ready(v
     assert friend.refresh()["scores"] == host.state["scores"][::-1]
     assert (host.do("deal")["ready"], friend.refresh()["ready"]) == ([True, False], [False, True])
     assert (host.state["hand_number"], friend.do("deal")["hand_number"]) == (1, 2)
+    assert (friend.do("give-up")["given_up_by"], host.refresh()["given_up_by"]) == (0, 1)
+    assert host.post("carry-on").status_code == host.post("rematch").status_code == 409
+
+
+def test_a_rematch_brings_two_people_to_one_new_table(server, visit):
+    server.stack("AS 2S 3S 9S 9D 9C 4H 5H 6H KD", "AD 3D 5D 7D JS 2C 4C 6C 8C TC", "4S")
+    host, friend = visit(), visit()
+    old = host.open(opponent="friend", rules={"target": 50})["id"]
+    friend.join(host)
+    host.refresh()
+    host.do("move", action=TAKE)
+    assert host.step()["finished"] and friend.do("rematch")["awaits_friend"] and host.refresh()["rematch_offered"]
+    assert host.do("rematch")["id"] == friend.refresh()["id"] != old and not friend.state["awaits_friend"]
 
 
 @pytest.mark.parametrize("player", [None, "gold"])

@@ -29,8 +29,9 @@ def test_a_blunder_is_advised_against_reviewed_found_in_the_history_and_retried(
     press(page, "#review")
     expect(page.locator("#overview .graph")).to_be_visible()
     figures = page.locator("#overview .figure").all_text_contents()
-    deal, play, draws, result = (float(figure.replace("\u2212", "-")) for figure in figures)
-    assert deal + play + draws == pytest.approx(result, abs=0.2) and play < -6
+    deal, draws, play, rival = (float(figure.replace("\u2212", "-")) for figure in figures)
+    result = float(re.search(r"add up to (\S+),", page.inner_text("#overview").replace("\u2212", "-"))[1])
+    assert deal + draws + play + rival == pytest.approx(result, abs=0.3) and play < -6
     page.locator("#overview li", has_text="queen of hearts").first.click()
     blunder = re.compile(r"Blunder\. Breaks your queens: deadwood \d+ to \d+.* by [\d.]+ ± [\d.]+ points")
     for _ in range(2):
@@ -44,7 +45,7 @@ def test_a_blunder_is_advised_against_reviewed_found_in_the_history_and_retried(
 
     page.get_by_role("link", name="Ladder").click()
     page.get_by_role("link", name="Your history").click()
-    expect(page.locator("#trends")).to_contain_text(f"{-play:.1f} points over your last 1 hand")
+    expect(page.locator("#trends")).to_contain_text(f"{-play:.1f} points a hand, on average over your last 1")
     assert rows(page, "#records tbody")[0][0] == "Gold"
     page.locator("#hands a").click()
     expect(page.locator("#overview .figure")).to_have_text(figures)

@@ -8,7 +8,7 @@ import numpy as np
 
 from coev.games.base import WIN
 from coev.gin_rummy.engine.actions import DISCARD, GIN, KNOCK, TAKE_DISCARD
-from coev.gin_rummy.engine.cards import Cards, card_ids
+from coev.gin_rummy.engine.cards import Cards, card_ids, card_set
 from coev.gin_rummy.engine.melds import deadwood, deadwood_after_discard, meld_makers
 from coev.gin_rummy.engine.showdown import show
 from coev.gin_rummy.engine.state import SHEDDING, UNDERCUT
@@ -18,7 +18,8 @@ from coev.support.arrays import Floats, Record, Records
 _RANKS = "aces twos threes fours fives sixes sevens eights nines tens jacks queens kings".split()  # noqa: SIM905
 _NUMBERS = "no one two three four five six seven eight nine ten".split()  # noqa: SIM905
 _MOST_REASONS = 2
-_NO_SINGLE_FACT = "no one fact shows why, but it does worse when the hand is played on"
+_NO_SINGLE_FACT = "the coach has no simple reason, but it does worse when the hand is played on"
+_MUCH_DEADWOOD = 5  # A difference that is named before the outs.
 
 
 class Trial(NamedTuple):
@@ -65,7 +66,7 @@ def _of_a_draw(sight: Record, played: int, best: int) -> Iterator[str]:
     else:
         yield f"the [{top}] {'' if meld else 'makes no meld, and '}only takes your deadwood from {now} to {after}"
     if outs := _outs(hand, sight):
-        yield f"it gives up a draw at {_counted(outs, 'out')}"
+        yield f"the stock might have given you one of {_counted(outs, 'out')}"
 
 
 def _of_a_discard(sight: Record, card: int, better: int, trial: Trial) -> Iterator[str]:
@@ -74,19 +75,21 @@ def _of_a_discard(sight: Record, card: int, better: int, trial: Trial) -> Iterat
     left, least = deadwood(kept), deadwood(best_kept)
     broken = _meld_of(best_kept, card) if left > least else []
     if broken:
-        breaks = "takes from" if _meld_of(kept, next(other for other in broken if other != card)) else "breaks"
+        breaks = "breaks" if deadwood(card_set([other for other in broken if other != card])) else "takes from"
         yield f"{breaks} {_meld_words(broken)}: deadwood {least} to {left}"
 
-    rivals = trial.deals["held"][:, 1 - sight["seat"]].tolist()
+    rivals, shown = trial.deals["held"][:, 1 - sight["seat"]].tolist(), int(sight["rival_shown"])
     fed, best_fed = (np.mean([meld_makers(held) >> shed & 1 for held in rivals]) for shed in (card, better))
     feeds = fed > best_fed + 0.1
-    taken = [other for other in card_ids(int(sight["rival_shown"])) if _fits(card, other)]
-    if feeds and taken:
+    if feeds and (meld := [other for other in _meld_of(shown | 1 << card, card) if other != card]):
+        yield f"your rival took {' '.join(f'[{other}]' for other in meld)}, and this melds with them"
+    elif feeds and (taken := [other for other in card_ids(shown) if _fits(card, other)]):
         yield f"your rival took the [{taken[0]}], and this fits it"
-    if not broken and (outs := _outs(kept, sight)) < (best_outs := _outs(best_kept, sight)):
-        yield f"leaves {_counted(outs, 'out')} and not {best_outs}"
-    if not broken and left > least:
-        yield f"leaves {left} deadwood and not {least}"
+    if not broken:
+        outs, best_outs = _outs(kept, sight), _outs(best_kept, sight)
+        facts = [f"leaves {_counted(outs, 'out')} and not {best_outs}"] * (outs < best_outs)
+        facts += [f"leaves {left} deadwood and not {least}"] * (left > least)
+        yield from reversed(facts) if left - least >= _MUCH_DEADWOOD else facts
     if feeds:
         yield f"your rival can meld it {_how_often(float(fed))}"
 

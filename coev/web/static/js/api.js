@@ -17,6 +17,7 @@ export async function call(method, path, body, signal) {
   } catch {
     throw new Refusal("The server cannot be reached.", 0);
   }
-  const reply = await response.json().catch(() => ({ error: `the server answered ${response.status}` }));
-  throw new Refusal(`${reply.error}.`, response.status);
+  const { error } = await response.json().catch(() => ({}));
+  const plainly = response.status === 404 ? "nothing has that address" : `the server answered ${response.status}`;
+  throw new Refusal(`${error ?? plainly}.`, response.status);
 }

@@ -1,6 +1,6 @@
 // Shows the screen that the address names.
 
-import { amend, arrive, go, goBack, link, place } from "./address.js";
+import { arrive, go, goBack, link, place } from "./address.js";
 import { call, Refusal } from "./api.js";
 import { cardArt } from "./art/cards.js";
 import { $, h, notify, sentence } from "./dom.js";
@@ -15,20 +15,17 @@ let visit = new AbortController(); // Aborted when its screen is left.
 let shown = null; // The address of that screen.
 
 /** Fetches what a screen needs. Gives the id of its element, and a function that draws it. */
-async function prepare({ table, review, move, join, retry, history }, signal, fresh) {
+async function prepare({ table, review, move, retry, history }, signal, fresh) {
   const get = (path) => call("GET", path, undefined, signal);
   const at = (id) => `tables/${encodeURIComponent(id)}`;
-  if (join) {
-    fresh = await call("POST", `${at(join)}/join`, {}, signal);
-    amend({ table: (table = join) });
-    shown = link({ table });
-  }
   if (table && review) {
     const hand = await get(`${at(table)}/hands/${Number(review)}`);
     return ["table", () => new Review(hand, move, signal)];
   }
   if (table) {
-    const [{ ladders }, state] = await Promise.all([get("lobby"), fresh ?? get(at(table))]);
+    // A table's address is also the invitation to its empty seat.
+    const state = fresh ?? (await call("POST", `${at(table)}/join`, {}, signal));
+    const { ladders } = await get("lobby");
     return ["table", () => new Table(state, ladders[state.rules.game], openTable, Boolean(fresh), signal)];
   }
   if (retry !== undefined) {
@@ -87,10 +84,10 @@ function follow(event) {
 
 let opening = false;
 
-async function openTable(request) {
+async function openTable(request, path = "tables") {
   if (opening) return;
   opening = true;
-  const state = await call("POST", "tables", request).catch((refusal) => notify(refusal.message));
+  const state = await call("POST", path, request).catch((refusal) => notify(refusal.message));
   if (state) {
     history.pushState({ fromThisPage: true }, "", link({ table: state.id }));
     await route(state);

@@ -53,10 +53,10 @@ function trendOf(game, hands) {
   const losses = hands.map((hand) => hand.loss);
   const line = losses.map((_, at) => mean(losses.slice(Math.max(0, at + 1 - WINDOW), at + 1)));
   const title = game === "gin" ? "Chance of winning lost a hand, under the benchmark's rules" : "Points lost a hand";
-  const lately = `${amount(line.at(-1), game)} over your last ${counted(Math.min(WINDOW, hands.length), "hand")}`;
+  const lately = `${amount(line.at(-1), game)} a hand, on average over your last ${Math.min(WINDOW, hands.length)}`;
   return h("section", {},
     h("h2", {}, title),
-    h("p", {}, h("b", {}, `${lately}. `), "It is what your moves gave up against the best that the coach found. ",
+    h("p", {}, h("b", {}, `${lately}. `), "It is what your moves gave up, each priced by itself and added up. ",
       `Each dot is a hand, oldest first, and the line is the mean of the last ${WINDOW}. Lower is better.`),
     graph({
       line,

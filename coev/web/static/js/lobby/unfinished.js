@@ -17,15 +17,16 @@ function showRow(row, table) {
     (changed) => showRow(row, changed).lastChild.focus(),
     (refusal) => notify(refusal.message),
   );
-  const standing = table.given_up ? "Given up" : `${rulesWords(table.rules)} · hand ${table.hand_number}`;
+  const givenUp = table.given_up_by !== null;
+  const standing = givenUp ? "Given up" : `${rulesWords(table.rules)} · hand ${table.hand_number}`;
   const giveUp = { "aria-label": `Give up ${title}`, title: "Give up", onclick: () => send("give-up") };
-  row.classList.toggle("given-up", table.given_up);
+  row.classList.toggle("given-up", givenUp);
   return fill(row,
     h("a.row", { href: link({ table: table.id }) },
       emblem(table.players[1].id),
       h("span.who", {}, h("b", {}, title), h("small", {}, standing)),
       h("b.standing", {}, table.scores.join(" – "))),
-    table.given_up
+    givenUp
       ? h("button.quiet", { type: "button", onclick: () => send("carry-on") }, "Undo")
       : h("button.quiet", { type: "button", ...giveUp }, "✕"));
 }

@@ -19,27 +19,33 @@ export function courseGraph(review) {
 
 export function overview(review) {
   const { state } = review;
-  const { frames, loss, watched, players, rules: { game } } = state;
+  const { frames, log, loss, watched, players, rules: { game } } = state;
   const [dealt, ended] = [frames[0].worth, frames.at(-1).worth];
+  const turned = (at) => frames[at + 1].worth - frames[at].worth;
+  const byMovesOf = (seat) =>
+    log.reduce((sum, move, at) => sum + (move.seat === seat && move.kind !== "draw" ? turned(at) : 0), 0);
+  const [own, rivals] = [watched ? byMovesOf(0) : -loss, byMovesOf(1)];
   const whose = watched ? players[0].title : "you";
   const part = (name, value, meaning) =>
     h("div", {}, h("dt", {}, name), h("dd.figure", {}, signed(value, 1), game === "gin" && "%"), h("dd", {}, meaning));
   const unit = game === "gin"
     ? "The figures are the chance of winning the hand, above or below an even one."
     : "The figures are points, weighed by what they do for the match at this score, so the sheet's may differ.";
+  const sums = ` The four add up to ${signed(ended, 1)}, where the graph ends. What one player gives up the other can
+    give back, many times over, so a figure can be more than the whole hand is worth.`;
   return [
     h("h2", {}, headline(state, state.sheet.at(-1), true)),
     h("p", {}, `What the hand was worth to ${whose} before each move, as Ace judges it with both hands open.`),
     courseGraph(review),
     h("dl", {},
       part("The deal", dealt, "Luck: what the cards were worth before anyone moved."),
-      !watched && part("Your play", -loss, "What your moves gave up, judged only on what you could see."),
+      part("The draws", ended - dealt - own - rivals, "Luck: the stock, and all else that could not be known."),
       watched
-        ? part("The rest", ended - dealt, "The draws, and how both played.")
-        : part("The draws", ended - dealt + loss, "Luck: all the rest, which includes how your rival played."),
-      part("Result", ended, "Their sum.")),
+        ? part(players[0].title, own, "What its moves turned out to be worth.")
+        : part("Your play", own, "What your moves gave up, judged only on what you could see."),
+      part("The rival", rivals, `What the rival's moves turned out to give ${whose}, or take away.`)),
     !watched && faultList(review),
-    h("p.small", {}, unit, !watched && gradeRule(state)),
+    h("p.small", {}, unit, sums, !watched && gradeRule(state)),
   ];
 }
 

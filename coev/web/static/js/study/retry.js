@@ -12,7 +12,7 @@ import { faulted, verdictBadges, verdictWords } from "./verdict.js";
 export class Retry extends Felt {
   kind = "retry";
   playable = true;
-  title = "Retry a mistake";
+  title = "Retry";
   #answer = null;
   #sending = false;
 
@@ -21,10 +21,6 @@ export class Retry extends Felt {
     super(state, signal);
     this.next = next;
     this.begin("none");
-  }
-
-  get subtitle() {
-    return `${super.subtitle} · ${counted(this.state.left, "mistake")}`;
   }
 
   get choices() {
@@ -48,7 +44,8 @@ export class Retry extends Felt {
   }
 
   prompt() {
-    if (!this.#answer) return [lastTurn(this.state), "You went wrong here. ", h("b", {}, question(this))];
+    const task = `You went wrong here (${counted(this.state.left, "mistake")} left). `;
+    if (!this.#answer) return [lastTurn(this.state), task, h("b", {}, question(this))];
     const { verdict, first } = this.#answer;
     const before = !faulted(verdict) && [" In the game you chose to ", doWords(first.played), "."];
     return [verdictWords(verdict, this.state.rules.game), before];

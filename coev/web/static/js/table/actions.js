@@ -23,9 +23,14 @@ export function showActions(actions) {
 export function tableActions(table) {
   const { state, trouble, secondsThinking: seconds } = table;
   const review = { id: "review", words: "Review", key: "R", run: () => table.review() };
-  if (trouble || state.failure) return [{ id: "retry", words: "Try again", style: "primary", run: () => table.retry() }];
+  const retry = { id: "retry", words: "Try again", style: "primary", run: () => table.retry() };
+  if (trouble || state.failure) return [retry];
   if (state.finished) return [review, rematch(table)];
-  if (state.given_up) return [{ id: "resume", words: "Carry on", style: "primary", run: () => table.carryOn() }];
+  if (state.given_up_by !== null) {
+    const words = state.given_up_by ? "Your friend left" : "Carry on";
+    const run = !state.given_up_by && (() => table.carryOn());
+    return [table.over && review, { id: "resume", words, style: "primary", run }];
+  }
   if (seconds !== null) {
     return [{ id: "stop", words: "Stop waiting", note: `${seconds} s so far`, run: () => table.stopWaiting() }];
   }
@@ -89,5 +94,6 @@ function rematch(table) {
   const next = beaten >= 0 ? table.rungs[beaten + 1] : undefined;
   const run = () => table.openAnother(next ? { opponent: next.id } : {});
   const words = next ? "Next rival" : "Rematch";
-  return { id: "rematch", words, note: next?.title, style: "primary", key: "N", run };
+  const note = table.state.rematch_offered ? "a table is open" : next?.title;
+  return { id: "rematch", words, note, style: "primary", key: "N", run };
 }

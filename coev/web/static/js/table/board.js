@@ -142,7 +142,8 @@ export class Board {
       const box = badge.getBoundingClientRect();
       const across = Math.max(0, zone.left - box.left) + Math.min(0, zone.right - box.right);
       const [left, right] = [box.left + across, box.right + across];
-      const clashes = (top) => placed.some((one) => one.left < right && left < one.right && Math.abs(one.top - top) < 20);
+      const clashes = (top) =>
+        placed.some((one) => one.left < right && left < one.right && Math.abs(one.top - top) < 20);
       let { top } = box;
       while (clashes(top)) top -= BADGE_HEIGHT;
       placed.push({ left, right, top });

@@ -29,12 +29,12 @@ export function followCoach(table, signal) {
 export function showCoach({ state, advice, over, forTwo }) {
   $("#coach").hidden = $("[data-drawer=coach]").hidden = state.watched || forTwo;
   $("#hint").ariaDisabled = String(!state.choices.length);
-  fill($("#belief"), advice && beliefGrid(advice, state.players[1]));
+  fill($("#belief"), advice && beliefGrid(advice));
   const idle = over
     ? "Review the hand to see what each of your moves cost, and why."
     : "Ace sees only what you see. On your turn, ask what it would play and what it thinks your rival holds.";
   refill($("#advice"), advice
-    ? [h("p", {}, "How often Ace would play each move"), h("ol", {}, leading(advice).map(moveRow))]
+    ? [h("p", {}, "How often Ace would play it"), h("ol", {}, leading(advice).map(moveRow))]
     : h("p", {}, idle));
 }
 
@@ -43,7 +43,7 @@ function moveRow(move) {
     h("span", {}, doWords(move)), " ", h("b", {}, percent(move.chance)));
 }
 
-function beliefGrid({ belief, held, discarded, taken }, rival) {
+function beliefGrid({ belief, held, discarded, taken }) {
   function cell(card) {
     if (held.includes(card)) return h("td.yours", {}, spoken("yours"));
     if (discarded.includes(card)) return h("td.gone", {}, spoken("discarded"));
@@ -57,7 +57,7 @@ function beliefGrid({ belief, held, discarded, taken }, rival) {
       RANKS.map((_, rank) => cell(13 * suit + rank)));
   return [
     h("table", {},
-      h("caption", {}, `Chance that ${rival.title} holds each card, in %`),
+      h("caption", {}, "% chance that your rival holds it"),
       h("tr", {}, h("th", {}, spoken("Suit")), RANKS.map((rank) => h("th", { scope: "col" }, rank))),
       SUITS.map(suitRow)),
     h("p.legend", { "aria-hidden": true },

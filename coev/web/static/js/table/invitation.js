@@ -7,7 +7,7 @@ export function showInvitation({ state }) {
   $("#invitation").hidden = !state.awaits_friend;
   if (!state.awaits_friend) return;
   const field = $("#invitation input");
-  field.value = new URL(link({ join: state.id }), location).href;
+  field.value = new URL(link({ table: state.id }), location).href;
   $("#only-here").hidden = !/^(localhost|127\..*|\[::1\]|0\.0\.0\.0)$/.test(location.hostname);
   $("#invitation button").onclick = () => {
     field.select();

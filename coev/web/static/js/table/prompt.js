@@ -10,7 +10,7 @@ export function tablePrompt(table) {
   if (trouble) return h("span.trouble", {}, sentence(trouble));
   if (state.failure) return h("span.trouble", {}, `${mover.title} made no move. ${state.failure}`);
   if (table.over) return spoken(summary(state));
-  if (state.given_up) return "This game was given up.";
+  if (state.given_up_by !== null) return `${state.given_up_by ? "Your friend" : "You"} gave this game up.`;
   if (state.awaits_friend) return spoken("Waiting for your friend.");
   if (state.watched && state.thinking === null) return [lastTurn(state), h("b", {}, `${mover.title} to move.`)];
   if (mover.id !== "you") return h("span.thinking", {}, `${mover.title} is thinking`);

@@ -16,9 +16,10 @@ function cause({ players, scene }, { ending, knocker }) {
   }
   if (ending !== "undercut") return null;
   const [knocked, defended] = [knocker, 1 - knocker].map((seat) => scene.hands[seat]);
-  const had = `had ${defended.deadwood}${defended.laid_off.length ? " after laying off" : ""}`;
-  const defender = players[1 - knocker].id === "you" ? "you" : players[1 - knocker].title;
-  return `${players[knocker].title} knocked on ${knocked.deadwood}, but ${defender} ${had}, which is no more.`;
+  const laidOff = defended.laid_off.length ? " after laying off" : "";
+  const defender = players[1 - knocker].title.replace(/^You(?=$|r friend$)/, "you");
+  const had = defended.deadwood < knocked.deadwood ? `only ${defended.deadwood}` : "the same";
+  return `${players[knocker].title} knocked on ${knocked.deadwood}, but ${defender} had ${had}${laidOff}.`;
 }
 
 function matchLine({ players, scores, winner, match_to: target }) {
@@ -44,11 +45,10 @@ export function showShowdown(table) {
   const victor = state.finished ? state.winner : result.winner;
   panel.className = victor === null ? "even" : victor === 0 || state.watched ? "won" : "lost";
   fill(panel,
-    state.finished && h("p.match", {}, matchLine(state)),
+    state.finished && h("p.match", {}, matchLine(state), bonusLine(state)),
     h("h2", {}, headline(state, result, true)),
     cause(state, result) && h("p.cause", {}, cause(state, result)),
-    h("table", {}, h("tbody", {},
-      [1, 0].map((seat) => deadwoodRow(state, result, seat)), scoreRow(state, result), bonusRows(state))),
+    h("table", {}, h("tbody", {}, [1, 0].map((seat) => deadwoodRow(state, result, seat)), scoreRow(state, result))),
     h("footer", {},
       h("span", {}, "Seed ", h("span.seed", {}, result.seed)),
       !table.forTwo && h("button.link", { onclick: () => table.openAnother({ seed: result.seed }) }, "Replay deal")));
@@ -75,13 +75,13 @@ function scoreRow({ scene, match_to: target }, { ending, winner, points, bonus, 
     h("td.figure", {}, String(points)));
 }
 
-/** Each player's total for the match, where bonuses count. */
-function bonusRows({ players, scores, bonuses }) {
-  return "game" in bonuses && [1, 0].map((seat) => {
+/** The totals of a match with bonuses, the winner's first. */
+function bonusLine({ scores, winner, bonuses }) {
+  if (!("game" in bonuses)) return null;
+  const [won, lost] = [winner, 1 - winner].map((seat) => {
     const earned = Object.entries(bonuses).filter(([, points]) => points[seat]);
-    return h(seat ? "tr.sum" : "tr", {},
-      h("th", { scope: "row" }, players[seat].title),
-      h("td", {}, `match ${scores[seat]}`, earned.map(([name, points]) => ` + ${name} ${points[seat]}`)),
-      h("td.figure", {}, String(earned.reduce((total, [, points]) => total + points[seat], scores[seat]))));
+    const total = earned.reduce((sum, [, points]) => sum + points[seat], scores[seat]);
+    return earned.length ? `${total} (${earned.map(([name, points]) => `${name} ${points[seat]}`).join(", ")})` : total;
   });
+  return h("small", {}, ` With bonuses, ${won} to ${lost}`);
 }

@@ -13,7 +13,7 @@ import { showSheet } from "./records.js";
 import { showShowdown } from "./showdown.js";
 import { openDrawer } from "./tools.js";
 
-const PAUSE_MS = { move: 280, watchedMove: 520, watchedHand: 5000 };
+const PAUSE_MS = { move: 280, watchedMove: 520, watchedHand: 5000, reconnect: 3000 };
 
 export class Table extends Felt {
   kind = "game";
@@ -121,7 +121,8 @@ export class Table extends Felt {
   }
 
   openAnother(changes) {
-    const { rules, players, watched } = this.state;
+    const { id, rules, players, watched } = this.state;
+    if (this.forTwo) return this.openTable({}, `tables/${id}/rematch`);
     return this.openTable({ rules, player: watched ? players[0].id : null, opponent: players[1].id, ...changes });
   }
 
@@ -155,13 +156,13 @@ export class Table extends Felt {
   /** Waits for a friend or a thinking agent. Otherwise agents move one step at a time, so that each can be seen. */
   async #follow(cardsAtRest) {
     const { state } = this;
-    const { watched, finished, failure, thinking, given_up: givenUp, scene } = state;
+    const { watched, finished, failure, thinking, given_up_by: quitter, scene } = state;
     if (saved.alwaysCoach) this.askCoach();
     await cardsAtRest;
-    if (state !== this.state || this.signal.aborted || this.#sending || finished) return;
+    if (state !== this.state || this.signal.aborted || this.#sending) return;
     this.#rest();
     if (this.forTwo || thinking !== null) return this.#listen();
-    if (failure || givenUp || !(watched || scene.mover === 1)) return;
+    if (failure || finished || quitter !== null || !(watched || scene.mover === 1)) return;
     const pause = PAUSE_MS[!watched ? "move" : this.over ? "watchedHand" : "watchedMove"];
     this.#timer = setTimeout(() => (this.running || !watched) && this.#proceed(), pause / saved.speed);
   }
@@ -217,6 +218,8 @@ export class Table extends Felt {
     } else {
       this.trouble = refusal.message;
       this.draw();
+      this.#rest();
+      if (this.forTwo) this.#timer = setTimeout(() => this.#refresh(), PAUSE_MS.reconnect);
     }
   }
 }
