@@ -160,8 +160,8 @@ class Evidence:
 
     def response(self) -> Score:
         """What a learner that starts as the ace for matches wins from it, by training against it alone."""
-        found = json.loads(self._file("agents/exploited-ace").read_bytes())
-        score = of_grade(Evaluation(**found["grade"]))
+        found = json.loads(self._file("agents/ace-exploiter").read_bytes())
+        score = of_grade(Evaluation(**found["eval"]["ace"]))
         return score._replace(basis=f"{score.basis}, after {millions(found['steps'])} steps")
 
     def poker(self, game: str, method: str) -> str:
