@@ -31,6 +31,7 @@ TABLES = {
     ],
     "reproduced": against_their_agent("runs/study/stacked/with-deadwood_s0"),
     "full-budget": against_their_agent("runs/study/reproduction/trpo_s0"),
+    "confirmatory": [("gin", "runs/study/confirmatory_full/stacked_s100", "flat:rollouts=60", 4000)],
     "mastermind": [("gin", "mastermind", "ace", 4000)],
     "mastermind-standard": [(MATCHES, "mastermind:seconds=0.1", "ace", 2000)],
     "earlier-ace": [(MATCHES, "ace", EARLIER_ACE, 12_000), ("gin-standard", "ace", EARLIER_ACE, 40_000)],

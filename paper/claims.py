@@ -1,12 +1,15 @@
 """The centre of the paper: each published claim, their figure, ours, and a verdict."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from evidence import BASELINE, PUBLISHED, Evidence, Missing, Score, millions
-from verdicts import NO_TEST, TOLERANCE, UNDECIDED, Test, above, at_budget, below, even, near
+from verdicts import NO_TEST, TOLERANCE, UNDECIDED, Test, above, at_budget, below, better, even, near, worse
 
 REPRODUCED_AGENT = "runs/study/reproduction/trpo_s0"
+STACKED_AGENT = "runs/study/confirmatory_full/stacked_s100"
 NO_FIGURE = "no figure given"
 _FULL, _SHORT = PUBLISHED["training"]["steps"], PUBLISHED["training"]["comparison_steps"]
 
@@ -18,6 +21,7 @@ class Claim(NamedTuple):
     find: Callable[[], Score]
     test: Test
     their_steps: float = 0  # If a shorter run cannot contradict it.
+    pilot: Callable[[], Score] | None = None  # Of a claim whose test was fixed before its confirmatory runs.
 
 
 class Finding(NamedTuple):
@@ -37,9 +41,20 @@ def _judged(claim: Claim) -> Finding:
     try:
         score = claim.find()
     except Missing as gap:
-        return Finding(claim, str(gap), "", "", UNDECIDED)
+        return _awaited(claim, gap)
     verdict = at_budget(claim.test.judge(score), score, claim.their_steps)
-    return Finding(claim, str(score), score.basis, claim.test.describe(score), verdict)
+    basis = score.basis + "; the test was fixed before these runs" * bool(claim.pilot)
+    return Finding(claim, str(score), basis, claim.test.describe(score), verdict)
+
+
+def _awaited(claim: Claim, gap: Missing) -> Finding:
+    """A pilot is shown in place of the confirmatory runs, and decides nothing."""
+    if claim.pilot:
+        with suppress(Missing):
+            score = claim.pilot()
+            basis = f"a pilot of {score.basis}; the confirmatory runs are still to come"
+            return Finding(claim, str(score), basis, claim.test.describe(score), UNDECIDED)
+    return Finding(claim, str(gap), "", "", UNDECIDED)
 
 
 def _span(ends: list[float]) -> str:
@@ -81,9 +96,10 @@ def _ceiling(e: Evidence) -> Iterator[Claim]:
         "Their stacked recipe does best",
         best,
         "a warm start, keep-best and dense deadwood, against gold",
-        lambda: e.score("stacked/with-deadwood"),
-        near(gold["best"]),
+        lambda: e.score("confirmatory_full/stacked"),
+        above(gold["best"] - TOLERANCE),
         _FULL,
+        lambda: e.score("stacked/with-deadwood"),
     )
     rollouts, rate = search["rollouts"][-1], search["win_rates"][-1]
     yield Claim(
@@ -103,10 +119,10 @@ def _ceiling(e: Evidence) -> Iterator[Claim]:
     yield Claim(
         "Their agents beat that search",
         _span(search["beaten_by_agents"]),
-        "one run of their TRPO recipe against flat search",
-        lambda: _against_their_agent(e, REPRODUCED_AGENT, "flat:rollouts=60"),
-        above(0.5),
-        _FULL,
+        "one run of their stacked recipe, or in the pilot of their TRPO recipe, against flat search",
+        lambda: e.duel("search/confirmatory", STACKED_AGENT, "flat:rollouts=60"),
+        better(0.5),
+        pilot=lambda: _against_their_agent(e, REPRODUCED_AGENT, "flat:rollouts=60"),
     )
     yield Claim(
         "Search that sees the cards wins most hands",
@@ -119,8 +135,16 @@ def _ceiling(e: Evidence) -> Iterator[Claim]:
 
 def _random_and_gin(e: Evidence) -> Iterator[Claim]:
     rates, gin, hold = PUBLISHED["against_random"], PUBLISHED["gin"], "gold:hold_for_gin=true"
+    yield Claim(
+        "Plain PPO nearly always beats random play",
+        f"{rates['ppo']:.1%}",
+        "hands won against random",
+        lambda: e.score("confirmatory_full/random-only", against="random"),
+        above(rates["ppo"] - TOLERANCE),
+        _FULL,
+        lambda: e.score("curriculum/no-curriculum", against="random"),
+    )
     for text, rate, find in (
-        ("Plain PPO", rates["ppo"], lambda: e.score("curriculum/no-curriculum", against="random")),
         ("PPO with the curriculum", rates["curriculum"], lambda: e.score("reproduction/ppo", against="random")),
         ("Gold", rates["gold"], lambda: e.duel("agents/round_robin", "gold", "random")),
         ("Holding for gin", rates["hold_for_gin"], lambda: e.duel("agents/round_robin", hold, "random")),
@@ -153,9 +177,10 @@ def _random_and_gin(e: Evidence) -> Iterator[Claim]:
         "Plain PPO leans toward gin, and the curriculum balances it",
         NO_FIGURE,
         "gins against random, without the curriculum less with it",
-        lambda: e.gain("balance/random-only", "balance/curriculum", "gin_rate", "random"),
-        above(),
+        lambda: e.gain("confirmatory_full/random-only", "confirmatory_full/curriculum", "gin_rate", "random"),
+        better(),
         _FULL,
+        lambda: e.gain("balance/random-only", "balance/curriculum", "gin_rate", "random"),
     )
     for text, measure, cell in (
         (f"Paid {gin['bribe']} times a knock, an agent still does not gin", "their recipe", "curriculum/gin-bonus"),
@@ -174,7 +199,16 @@ def _random_and_gin(e: Evidence) -> Iterator[Claim]:
 def _factors(e: Evidence) -> Iterator[Claim]:
     gold, gain = PUBLISHED["against_gold"], PUBLISHED["keep_best"]["gain"]
     algorithms = f"{gold['trpo']:.1%} against {gold['ppo']:.1%} at {millions(_SHORT)} steps"
-    yield Claim("TRPO beats PPO", algorithms, "TRPO less PPO", lambda: e.gain("curriculum/trpo"), above(), _SHORT)
+    confirm = partial(e.gain, over="confirmatory/baseline")
+    yield Claim(
+        "TRPO beats PPO",
+        algorithms,
+        "TRPO less PPO",
+        lambda: confirm("confirmatory/trpo"),
+        better(),
+        _SHORT,
+        lambda: e.gain("curriculum/trpo"),
+    )
     yield Claim(
         "Keep-best recovers a few points",
         f"{100 * gain[0]:.1f} to {100 * gain[1]:.1f} points",
@@ -187,19 +221,21 @@ def _factors(e: Evidence) -> Iterator[Claim]:
         "The curriculum helps",
         NO_FIGURE,
         "with it, less random play alone",
-        lambda: e.gain(BASELINE, "curriculum/no-curriculum"),
-        above(),
+        lambda: e.gain("confirmatory/baseline", "confirmatory/no-curriculum"),
+        better(),
         _SHORT,
+        lambda: e.gain(BASELINE, "curriculum/no-curriculum"),
     )
-    for text, cell, test in (
-        ("A warm start helps", "stacked/warm-start", above()),
-        ("A knock-first reward helps", "curriculum/knock-forward", above()),
-        ("PFSP is no better or worse", "curriculum/pfsp", even()),
-        ("A high discount hurts a little", "curriculum/high-discount", below()),
-        ("Dense short-term rewards fail", "negatives/dense-rewards", below(TOLERANCE)),
-        ("Learned embeddings hurt", "negatives/embedding", below()),
+    for text, cell, pilot, test in (
+        ("A warm start helps", "confirmatory_warm/warm-start", "stacked/warm-start", better()),
+        ("A knock-first reward helps", "confirmatory/knock-forward", "curriculum/knock-forward", better()),
+        ("PFSP is no better or worse", "confirmatory/pfsp", "curriculum/pfsp", even()),
+        ("A high discount hurts a little", "confirmatory/high-discount", "curriculum/high-discount", worse()),
+        ("Dense short-term rewards fail", "confirmatory/dense-rewards", "negatives/dense-rewards", below(TOLERANCE)),
+        ("Learned embeddings hurt", "confirmatory/embedding", "negatives/embedding", worse()),
     ):
-        yield Claim(text, NO_FIGURE, "with it, less their recipe", lambda cell=cell: e.gain(cell), test, _SHORT)
+        measure = "with it, less their recipe"
+        yield Claim(text, NO_FIGURE, measure, partial(confirm, cell), test, _SHORT, partial(e.gain, pilot))
     yield Claim(
         "Imitation by DAgger fails",
         NO_FIGURE,
@@ -224,6 +260,7 @@ def _other(e: Evidence) -> Iterator[Claim]:
         "The method carries over to Leduc",
         f"{leduc['tabular']:.2f} against CFR".replace("-", "\N{MINUS SIGN}"),
         "chips a hand against CFR, sampling its moves",
-        lambda: e.leduc("coev", "coev, sampled"),
+        lambda: e.leduc("confirmatory", "coev, sampled"),
         above(leduc["tabular"] - TOLERANCE),
+        pilot=lambda: e.leduc("coev", "coev, sampled"),
     )

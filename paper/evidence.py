@@ -21,6 +21,7 @@ RESULTS = GRIDS / "results"
 LADDER = PAPER.parent / "coev/web/static/strengths.json"
 PUBLISHED = tomllib.loads((PAPER / "published.toml").read_text("utf-8"))
 EXPERIMENTS = ("reproduction", "balance", "curriculum", "stacked", "bribe", "path", "networks", "negatives", "levers")
+CONFIRMATORY = ("confirmatory", "confirmatory_warm", "confirmatory_full")
 BASELINE = "curriculum/baseline"
 
 
@@ -72,7 +73,8 @@ class Evidence:
         self.cards = read_cards()
         self.cells: dict[str, list[Run]] = {}  # By "experiment/cell".
         self.absent: list[str] = []  # Runs that a grid plans, and files that were refused.
-        for experiment in EXPERIMENTS:
+        self._unfinished: set[str] = set()
+        for experiment in (*EXPERIMENTS, *CONFIRMATORY):
             self._gather(experiment)
 
     def _results(self, experiment: str) -> Results:
@@ -86,10 +88,13 @@ class Evidence:
         for cell in grid["cells"]:
             name = f"{experiment}/{cell}"
             self.cells[name] = runs = found.cells.get(cell, [])
-            self.absent += [f"{name}_s{seed}" for seed in grid["seeds"] if seed not in {run.seed for run in runs}]
+            seeds = {run.seed for run in runs}
+            self.absent += [f"{name}_s{seed}" for seed in grid["seeds"] if seed not in seeds]
+            if experiment in CONFIRMATORY and seeds != set(grid["seeds"]):  # An early look would spoil the error rate.
+                self._unfinished.add(name)
 
     def runs(self, cell: str) -> list[Run]:
-        if len(self.cells[cell]) < 2:  # One seed gives no interval.
+        if cell in self._unfinished or len(self.cells[cell]) < 2:  # One seed gives no interval.
             raise Missing(cell)
         return self.cells[cell]
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 from claims import findings
 from drawing import NARROW
-from evidence import BASELINE, EXPERIMENTS, PAPER, PUBLISHED, RESULTS, Evidence, Missing, millions
+from evidence import BASELINE, PAPER, PUBLISHED, RESULTS, Evidence, Missing, millions
 from figures import FIGURES
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from verdicts import TOLERANCE
@@ -77,16 +77,17 @@ def render(evidence: Evidence, for_print: bool = False) -> str:
     pages = Environment(loader=FileSystemLoader(PAPER / "templates"), autoescape=True, undefined=StrictUndefined)
     pages.filters |= {"rate": "{:.1%}".format, "millions": millions, "figure": lambda x: getattr(x, "figure", x)}
     pages.filters["basis"] = lambda score: getattr(score, "basis", score)
+    rows = explorer_rows(evidence)
     return pages.get_template("report.html").render(
         **{find.__name__: named_if_missing(find) for find in finders},
         published=PUBLISHED,
         baseline=BASELINE,
         tolerance=TOLERANCE,
-        experiments=(*EXPERIMENTS, SHIPPED),
+        experiments=dict.fromkeys(row["experiment"] for row in rows),
         for_print=for_print,
         findings=findings(evidence),
         absent=evidence.absent,
-        runs=explorer_rows(evidence),
+        runs=rows,
         picture=picture,
     )
 

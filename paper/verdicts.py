@@ -33,6 +33,26 @@ def below(bound: float = 0.0) -> Test:
     return Test("below {}", (bound,), lambda score: score.high < bound, lambda score: score.low > bound)
 
 
+def better(level: float = 0.0) -> Test:
+    """For a claim that gives no size. It fails once every gain of `TOLERANCE` or more is ruled out."""
+    most = level + TOLERANCE
+    return Test(
+        "above {}; or else contradicted below {}",
+        (level, most),
+        lambda score: score.low > level,
+        lambda score: score.low <= level and score.high < most,
+    )
+
+
+def worse() -> Test:
+    return Test(
+        "below {}; or else contradicted above {}",
+        (0.0, -TOLERANCE),
+        lambda score: score.high < 0,
+        lambda score: score.high >= 0 and score.low > -TOLERANCE,
+    )
+
+
 def near(*figures: float) -> Test:
     """Near one figure, or the span of several. A wide interval decides nothing, unless it misses."""
     least, most = min(figures) - TOLERANCE, max(figures) + TOLERANCE

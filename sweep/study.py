@@ -12,8 +12,9 @@ from coev.bench import run_script
 
 BENCH = Path(__file__).parent
 RUNS = Path("runs/study")  # The grids name files in it.
-# In order, since `stacked` starts from a run of `curriculum`.
-Grid = StrEnum("Grid", ["curriculum", "stacked", "balance", "bribe", "path", "networks", "negatives", "reproduction"])
+# In order, since a warm start needs a run of the grid before it.
+EXPLORATORY = ["curriculum", "stacked", "balance", "bribe", "path", "networks", "negatives", "reproduction"]
+Grid = StrEnum("Grid", [*EXPLORATORY, "confirmatory", "confirmatory_warm", "confirmatory_full"])
 
 
 def coev(*words: object) -> None:
@@ -35,7 +36,7 @@ def main(
     results: Annotated[Path, typer.Option(show_default=False, help="By default, sweep/results.")] = BENCH / "results",
 ) -> None:
     for grid in (grid for grid in Grid if not grids or grid in grids):
-        if grid == Grid.negatives:
+        if grid in (Grid.negatives, Grid.confirmatory):
             make_embedding()
         at_once = ["--jobs", jobs] if jobs else []
         coev("sweep", "run", BENCH / f"{grid}.toml", "--out", RUNS / grid, "--scale", scale, *at_once)

@@ -23,13 +23,14 @@ class Method(StrEnum):
     fixed = "fixed"
 
 
-def main(method: Method, seeds: int = 3, episodes: int = 200_000, out: Path | None = None) -> None:
+def main(method: Method, seeds: int = 3, episodes: int = 200_000, out: Path | None = None, first_seed: int = 0) -> None:
     """`fixed` grades `cfr` and `random`. `--episodes` is the budget of Q-learning and NFSP."""
     game = load_game("leduc")
     cfr = load_agent("cfr", game)
+    numbers = range(first_seed, first_seed + seeds)
     measured: dict[str, Any] = {"grades": {}}
     if method == Method.coev:
-        results = [train(CoevConfig.from_recipe(RECIPE, seed=seed, threads=1)) for seed in range(seeds)]
+        results = [train(CoevConfig.from_recipe(RECIPE, seed=seed, threads=1)) for seed in numbers]
         measured["results"] = [result.model_dump(mode="json") for result in results]
         styles = {"coev, best move": "", "coev, sampled": ":sample=true"}
         agents = {name: [load_agent(f"{run.out_dir}{how}", game) for run in results] for name, how in styles.items()}
@@ -37,7 +38,7 @@ def main(method: Method, seeds: int = 3, episodes: int = 200_000, out: Path | No
         agents = {name: [load_agent(name, game)] for name in ("cfr", "random")}
     else:
         measured["episodes"] = episodes
-        agents = {method.value: [_learn(method, game, episodes, seed) for seed in range(seeds)]}
+        agents = {method.value: [_learn(method, game, episodes, seed) for seed in numbers]}
 
     for name, group in agents.items():
         figures = {

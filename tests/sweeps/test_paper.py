@@ -86,13 +86,13 @@ def test_missing_and_damaged_results_are_named(make, tmp_path, capsys):
     )
     make("make_report_html.py", "--results", tmp_path / "results", "--out", tmp_path / "report.html")
     text = without_pictures(tmp_path / "report.html")
-    assert re.search(r"TRPO beats PPO.*\n<td data-label=\"Ours\">no result for curriculum/trpo.*\n.*undecided", text)
+    assert re.search(r"TRPO beats PPO.*\n<td data-label=\"Ours\">no result for confirmatory/trpo.*\n.*undecided", text)
     assert "[no result for search/ismcts.json]" in text
 
 
 def test_verdicts_read_the_interval_and_respect_the_budget(make):
     from evidence import Score
-    from verdicts import CONTRADICTED, REPRODUCED, UNDECIDED, above, at_budget, even, near
+    from verdicts import CONTRADICTED, REPRODUCED, UNDECIDED, above, at_budget, better, even, near, worse
 
     def score(low, high):
         return Score((low + high) / 2, low, high, "", steps=100)
@@ -107,7 +107,32 @@ def test_verdicts_read_the_interval_and_respect_the_budget(make):
     assert near(0.3, 0.34).judge(score(0.33, 0.35)) == REPRODUCED
     level = [even().judge(score(*ends)) for ends in ((-0.01, 0.01), (-0.05, 0.05), (0.03, 0.05))]
     assert level == [REPRODUCED, UNDECIDED, CONTRADICTED]
+    for test, sign in ((better(), 1), (worse(), -1)):
+        ends = ((0.001, 0.01), (-0.01, 0.03), (-0.01, 0.019))
+        sized = [test.judge(score(*sorted((sign * low, sign * high)))) for low, high in ends]
+        assert sized == [REPRODUCED, UNDECIDED, CONTRADICTED]
     assert [at_budget(CONTRADICTED, score(0, 1), theirs) for theirs in (100, 101)] == [CONTRADICTED, UNDECIDED]
+
+
+def test_a_confirmatory_claim_is_judged_only_when_all_its_seeds_are_in(make, tmp_path):
+    from claims import findings
+    from evidence import Evidence
+
+    def dense_rewards():
+        rows = findings(Evidence(tmp_path))["What helps"]
+        return next(row for row in rows if row.claim.text.startswith("Dense"))
+
+    for pilots in ("curriculum", "negatives"):
+        shutil.copytree(RESULTS / pilots, tmp_path / pilots)
+    (tmp_path / "confirmatory").mkdir()
+    for seed in range(100, 112):
+        if seed == 111:
+            assert (dense_rewards().verdict[:9], dense_rewards().basis[:18]) == ("undecided", "a pilot of 3 seeds")
+        for cell, source in (("baseline", "negatives/dense-rewards"), ("dense-rewards", "curriculum/baseline")):
+            result = json.loads((RESULTS / f"{source}_s{seed % 3}.json").read_text())
+            result["config"]["seed"] = seed
+            (tmp_path / "confirmatory" / f"{cell}_s{seed}.json").write_text(json.dumps(result))
+    assert (dense_rewards().verdict, dense_rewards().basis[:8]) == ("reproduced", "12 seeds")
 
 
 @pytest.mark.parametrize("grid", sorted(path.stem for path in (ROOT / "sweep").glob("*.toml")))
@@ -115,8 +140,10 @@ def test_committed_results_are_those_of_their_grid(grid):
     planned = read_grid(ROOT / "sweep" / f"{grid}.toml", {})
     cells = {cell.name: cell.config for cell in planned.cells}
     files = {file.stem: file for file in (RESULTS / grid).glob("*.json")}
-    assert files.keys() == {f"{cell}_s{seed}" for cell, seed in planned.runs()}
-    for cell, seed in planned.runs():
+    runs = {f"{cell}_s{seed}": (cell, seed) for cell, seed in planned.runs()}
+    assert files.keys() <= runs.keys() if grid.startswith("confirmatory") else files.keys() == runs.keys()
+    for name, file in files.items():
+        cell, seed = runs[name]
         expected = essentials(cells[cell])
         del expected["seed"]
-        assert mismatch(expected, read_result(files[f"{cell}_s{seed}"], cell, seed).config) is None
+        assert mismatch(expected, read_result(file, cell, seed).config) is None
