@@ -110,4 +110,4 @@ def footnote(figure: Figure, scores: list[Score]) -> None:
     """Says what the scores rest on."""
     bases = "; ".join(dict.fromkeys(score.basis for score in scores))
     if scores:
-        figure.supxlabel(fill(f"95% intervals. {bases}", 58 if NARROW.get() else 125), size=8.5, color=GREY)
+        figure.supxlabel(fill(f"95% intervals, from {bases}", 58 if NARROW.get() else 125), size=8.5, color=GREY)
