@@ -14,7 +14,7 @@ PUBLIC_MODULES = ("coev", "coev.envs.gin_rummy", "coev.bench", "coev.results", "
 
 
 def on_files(files: Files, config: Any) -> Files:
-    for path in (ROOT / "paper/report.html", *(ROOT / "paper/figures").glob("*.png")):
+    for path in (ROOT / "paper/report.html", ROOT / "paper/report.pdf", *(ROOT / "paper/figures").glob("*.png")):
         files.append(File.generated(config, str(path.relative_to(ROOT)), abs_src_path=str(path)))
     return files
 

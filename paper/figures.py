@@ -311,8 +311,8 @@ def cross_table(e: Evidence, game: str) -> Figure:
 def other_games(e: Evidence) -> Figure:
     figure, (leduc, boards) = sheet(3.3, 2)
     learners = {
-        "coev, best move": ("coev", "coev, best move"),
-        "coev, sampled": ("coev", "coev, sampled"),
+        "coev, best move": ("confirmatory", "coev, best move"),
+        "coev, sampled": ("confirmatory", "coev, sampled"),
         "Q-learning": ("q-learning", "q-learning"),
         "NFSP": ("nfsp", "nfsp"),
         "Random": ("fixed", "random"),

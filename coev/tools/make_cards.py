@@ -30,13 +30,22 @@ ABOUT = {
 }
 
 
+def starts_from(result: TrainResult, game: str) -> str | None:
+    if result.imitation:
+        return f"a clone of {result.imitation['teachers'][0]}"
+    start = result.config["init_model"]
+    if start in shipped_agents(load_game(game)):
+        today = read_stored(RESULTS / game / f"{start}.json", TrainResult)
+        if today.config["network"]["kind"] != result.config["network"]["kind"]:
+            return f"an earlier {start}"
+    return start
+
+
 def training_summary(name: str, game: str) -> TrainingSummary:
     result = read_stored(RESULTS / game / f"{name}.json", TrainResult)
     return TrainingSummary(
         recipe=f"agents/{game}/{name}.toml",
-        starts_from=f"a clone of {result.imitation['teachers'][0]}"
-        if result.imitation
-        else result.config["init_model"],
+        starts_from=starts_from(result, game),
         steps=result.steps,
         core_minutes=(result.core_seconds or result.train_seconds * result.threads) / 60,
         opponents={opponent: record["games"] for opponent, record in result.opponents.items()},
