@@ -25,7 +25,7 @@ def main(
             write_file(out / f"{name}.{kind}", content.getvalue())
     print(f"{len(FIGURES)} figures in {out}")
     if evidence.absent:
-        print(f"{len(evidence.absent)} planned runs have no result, such as {evidence.absent[0]}. The page lists them.")
+        print(f"No result for {', '.join(evidence.absent)}")
 
 
 if __name__ == "__main__":
