@@ -73,8 +73,9 @@ def each_mistake(visitor):
 
 
 def test_a_price_rests_on_the_players_view_alone(server, visit):
+    """Both rivals can knock at once, since the choices of a long hand share out their deals."""
     found = []
-    for theirs in ("AD 3D 5D 7D 9D 2C 4C 6C 8C TC", "AD 2D 3D 7C 8C 9C JS JH JD 4C"):
+    for theirs in ("5D 6D 7D 8D 9D 2C 3C 4C 6C AC", "AD 2D 3D 7C 8C 9C JS JH JD 4C"):
         break_the_queens(server, visitor := visit(), theirs)
         found.append(verdicts(visitor)[1])
     assert found[0] == found[1] | {"loss": pytest.approx(found[1]["loss"], abs=0.02)}
