@@ -92,6 +92,7 @@ def test_a_match_goes_on_after_a_restart_and_the_lobby_can_be_tried_again(browse
     server.start()
     page.get_by_role("button", name="Try again").click()
     page.get_by_role("link", name="You v Gold").click()
+    expect(page.locator("#own-cards .card:visible")).to_have_count(len(before[0]))
     expect(page.locator("#log")).to_have_text(before[1])
     assert shown(page) == before[0]
     server.restart()
