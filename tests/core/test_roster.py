@@ -18,6 +18,7 @@ from coev.roster import loading
 from coev.support.files import read_toml
 from coev.support.tensors import read_tensors
 from coev.sweep.grid import read_grid
+from coev.tools.make_cards import training_summary
 from coev.training.config import essentials
 from coev.training.setup import load_setup
 
@@ -53,6 +54,12 @@ def test_a_card_describes_the_weights_that_ship_and_the_recipe_that_made_them(ga
         cells = read_grid(ROOT / "sweep" / "exploiters.toml").cells
         inherited["network"] = next(cell.config.network for cell in cells if cell.name == "gold")
     assert essentials(CoevConfig.from_recipe(recipe, **inherited)) == essentials(CoevConfig(**training["config"]))
+
+
+def test_hunters_card_says_that_it_started_from_an_earlier_ace(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    made, stored = training_summary("hunter", "gin-standard"), read_cards().games["gin-standard"]["hunter"].training
+    assert made.starts_from == stored.starts_from == "an earlier ace"
 
 
 def test_planes_reads_the_published_input_and_nothing_else():
