@@ -10,7 +10,7 @@ from coev.arena.intervals import wilson
 from coev.bench import run_script, save_measurement
 from coev.support.errors import unknown
 from coev.support.threads import torch_threads
-from coev.web.coach.analysis import GRADES, Choice
+from coev.web.coach.analysis import GRADES, Analyst, Choice
 from coev.web.hand import Hand
 from coev.web.ladder import Ladder, load_ladders
 from coev.web.rules import Rules
@@ -21,21 +21,21 @@ MOST_CHECKED, DEALS_TO_CHECK, TO_THE_END = 30, 400, 1000
 
 
 def measure(ladder: Ladder, player: str, hands: int) -> dict[str, Any]:
-    rules = Rules.model_validate({"game": ladder.game.name})
+    rules, analyst = Rules.model_validate({"game": ladder.game.name}), Analyst(ladder.game.name)
     agents = [ladder.find(name).agent.fork() for name in (player, RIVAL)]
     grades, losses, checks = Counter[str](), [], list[tuple[float, float]]()
     for seed in range(hands):
         hand = Hand.dealt(rules, seed)
         while hand.mover is not None:
             hand.play(hand.ask(agents[hand.mover]))
-        analysis = ladder.analyst.analyse(hand, 0, judged=True)
+        analysis = analyst.analyse(hand, 0, judged=True)
         losses.append(analysis.loss)
         for verdict in analysis.verdicts:
             grades[verdict.grade] += 1
             if verdict.grade in ("mistake", "blunder") and len(checks) < MOST_CHECKED:
                 view = Hand.restored(rules, hand.record(), verdict.move).view(0)
                 moves = Choice(view, [verdict.played, verdict.best])
-                (trial,) = ladder.analyst.try_out([moves], DEALS_TO_CHECK, salt=2, turns=TO_THE_END)
+                (trial,) = analyst.try_out([moves], DEALS_TO_CHECK, salt=2, turns=TO_THE_END)
                 checks.append((verdict.loss, float(trial.gains()[0][1])))
     choices, mistakes = grades.total(), grades["mistake"] + grades["blunder"]
     priced, played_out = np.reshape(checks, (-1, 2)).T

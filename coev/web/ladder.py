@@ -21,7 +21,6 @@ from coev.support.errors import CoevError
 from coev.support.settings import split_unless_path
 from coev.support.stored import read_stored
 from coev.web.coach.advice import Adviser
-from coev.web.coach.analysis import Analyst
 from coev.web.hand import Hand
 from coev.web.lazy import LazyAgent
 from coev.web.messages import Json
@@ -67,7 +66,7 @@ class Opponent:
 
 
 class Ladder:
-    """The opponents under one rule set, weakest rung first, and its coach."""
+    """The opponents under one rule set, weakest rung first, and the coach's advice."""
 
     def __init__(self, name: str, strengths: Strengths) -> None:
         self.game = cast(GinRummy, load_game(name))
@@ -79,8 +78,7 @@ class Ladder:
                 Opponent(spec, rung.title, rung.about, agent, strength, _trained(agents[rung.network or spec]))
             )
         self.opponents = {rung.id: rung for rung in sorted(rungs, key=lambda rung: cast(Json, rung.strength)["value"])}
-        ace = cast(NetworkAgent, agents["ace"])
-        self.adviser, self.analyst = Adviser(ace), Analyst(ace, self.game.standard)
+        self.adviser = Adviser(cast(NetworkAgent, agents["ace"]))
 
     def _loaded(self, spec: str, rung: Rung) -> Agent:
         # A person's positions do not come again, so they need not be kept on disk.

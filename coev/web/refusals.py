@@ -13,3 +13,7 @@ class NoTableError(RefusalError):
 
 class OutOfTurnError(RefusalError):
     status = 409
+
+
+class UnavailableError(RefusalError):
+    status = 503

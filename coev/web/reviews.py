@@ -8,6 +8,7 @@ from anyio import CapacityLimiter, to_thread
 
 from coev.gin_rummy.engine.view import GinView
 from coev.support.errors import CoevError
+from coev.web.coach.analysis import grades
 from coev.web.hand import Hand
 from coev.web.messages import Json, choice, choices, position, scene
 from coev.web.records import Analysis, Verdict
@@ -22,7 +23,7 @@ _Found = TypeVar("_Found")
 class Reviews:
     def __init__(self, room: Room) -> None:
         self._room, self._store = room, room.store
-        self._thread = CapacityLimiter(1)  # More would only take turns with each other, and with the tables.
+        self._thread = CapacityLimiter(1)  # It waits for the analyst's process, which takes one question at a time.
         self._under_way: dict[HandKey, asyncio.Task[Analysis]] = {}
 
     async def review(self, table: Table, number: int, seat: int) -> Json:
@@ -38,7 +39,7 @@ class Reviews:
             }
             for at, (hand, worth) in enumerate(zip(finished.replay(), analysis.course, strict=True))
         ]
-        figures = {"frames": frames, "loss": analysis.loss, "grades": table.ladder.analyst.grades}
+        figures = {"frames": frames, "loss": analysis.loss, "grades": grades(table.ladder.game)}
         return _position(table, finished, number, seat) | figures
 
     async def analysis(self, table: Table, number: int, seat: int) -> Analysis:
@@ -69,7 +70,7 @@ class Reviews:
         if action not in (legal["action"] for legal in choices(view)):
             raise CoevError("the rules forbid that move")
         known = {first.played: first, first.best: Verdict(move=move, played=action, best=action)}
-        verdict = known.get(action) or (await self._apart(table.ladder.analyst.judge, [(view, action)], hand.stake))[0]
+        verdict = known.get(action) or await self._apart(self._room.analyst.judge, hand, key.seat, action)
         self._store.note_try(key, move, verdict.grade == "fine")
         return {"verdict": _shown(verdict, view), "first": _shown(first, view)}
 
@@ -82,7 +83,7 @@ class Reviews:
 
     async def _analyse(self, table: Table, hand: Hand, key: HandKey) -> Analysis:
         try:
-            analysis = await self._apart(table.ladder.analyst.analyse, hand, key.seat, not table.record.watched)
+            analysis = await self._apart(self._room.analyst.analyse, hand, key.seat, not table.record.watched)
             self._store.save_analysis(key, analysis)
             return analysis
         finally:

@@ -3,6 +3,7 @@
 import secrets
 from collections import OrderedDict
 
+from coev.web.coach.process import AnalystProcess
 from coev.web.hand import Hand
 from coev.web.ladder import Ladder
 from coev.web.records import Player, TableRecord
@@ -16,8 +17,8 @@ MOST_FOR_A_BROWSER = 20  # In play.
 
 
 class Room:
-    def __init__(self, ladders: dict[str, Ladder], store: Store) -> None:
-        self.ladders, self.store = ladders, store
+    def __init__(self, ladders: dict[str, Ladder], analyst: AnalystProcess, store: Store) -> None:
+        self.ladders, self.analyst, self.store = ladders, analyst, store
         self._tables: OrderedDict[str, Table] = OrderedDict()  # The longest idle first.
 
     def open(self, browser: str, rules: Rules, agents: tuple[Player | None, Player | None], seed: int | None) -> Table:

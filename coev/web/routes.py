@@ -3,7 +3,6 @@
 Every handler is a coroutine, so tables need no locks. Only an agent's thinking and the coach's leave the event loop.
 """
 
-import json
 import logging
 import re
 import secrets
@@ -16,6 +15,7 @@ from anyio import CapacityLimiter
 from fastapi import FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field, StrictInt, ValidationError
+from pydantic_core import to_json
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from coev.gin_rummy.engine.actions import NUM_ACTIONS
@@ -229,4 +229,4 @@ async def _read(request: Request, model: type[_Body]) -> _Body:
 
 
 def _reply(content: Json, status: int = 200) -> Response:
-    return Response(json.dumps(content), status, {"Cache-Control": "no-store"}, "application/json")
+    return Response(to_json(content), status, {"Cache-Control": "no-store"}, "application/json")

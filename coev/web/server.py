@@ -14,6 +14,7 @@ class WebServer(uvicorn.Server):
     def __init__(self, room: Room) -> None:
         config = uvicorn.Config(
             build_app(room),
+            loop="asyncio",  # uvloop accepts one connection a turn, so under load a new one waits for half a second.
             log_level="warning",
             access_log=False,
             proxy_headers=False,

@@ -23,6 +23,7 @@ def serve(host: str, port: int, guests: Sequence[str], data: Path | None = None)
         with starting_page(listener):
             _say(f"Loading the agents for {url}. The first start compiles them, which takes a minute or two.")
             # These take seconds to import, and a port in use should be refused at once.
+            from coev.web.coach.process import AnalystProcess
             from coev.web.ladder import load_ladders
             from coev.web.room import Room
             from coev.web.server import WebServer
@@ -31,11 +32,13 @@ def serve(host: str, port: int, guests: Sequence[str], data: Path | None = None)
 
             data = expand_home(data) if data else user_data_path("coev") / "games.sqlite"
             store = stack.enter_context(closing(Store(data)))
+            analyst = stack.enter_context(closing(AnalystProcess()))
             stack.enter_context(torch_threads(1))
             ladders = load_ladders(guests, _say)
             for ladder in ladders.values():
                 warm(ladder)
-            server = WebServer(Room(ladders, store))
+            analyst.wait_until_warm()
+            server = WebServer(Room(ladders, analyst, store))
         gc.freeze()  # Or each full collection would walk all of torch and numba, and stall every table.
         _say(f"Games are kept in {data}.")
         _say(f"Ready: open {url} in a browser. Ctrl-C stops the server.")

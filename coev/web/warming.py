@@ -23,4 +23,3 @@ def warm(ladder: Ladder) -> None:
         advice(view, *next(iter(ladder.adviser.readings(view))))
         hand.play(hand.ask(ladder.find("beginner" if hand.mover == 0 else "gold").agent))
     hand.following((0, 0))
-    ladder.analyst.analyse(hand, 0, judged=True)  # A beginner's mistakes call on the kernels that give reasons.

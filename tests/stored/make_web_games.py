@@ -6,12 +6,14 @@ from pathlib import Path
 
 from web_tools import Server, Visitor
 
+from coev.web.coach.process import AnalystProcess
 from coev.web.ladder import load_ladders
 
 KEPT = ["rules", "players", "scores", "scene", "log", "sheet", "bonuses", "choices", "given_up_by"]
 
 (folder := Path(sys.argv[1])).mkdir()
-server = Server(load_ladders([], print), folder / "games.sqlite", None)
+(analyst := AnalystProcess()).wait_until_warm()
+server = Server(load_ladders([], print), analyst, folder / "games.sqlite", None)
 visitor, friend, parts = Visitor(server.url), Visitor(server.url), {}
 
 for request in (

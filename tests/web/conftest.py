@@ -2,6 +2,7 @@
 
 import random
 import shutil
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -11,6 +12,7 @@ from coev.games.registry import load_game
 from coev.roster.loading import shipped_agents
 from coev.support.threads import torch_threads
 from coev.web import hand
+from coev.web.coach.process import AnalystProcess
 from coev.web.ladder import load_ladders
 from coev.web.warming import warm
 
@@ -28,13 +30,21 @@ def ladders(tmp_path_factory):
     return loaded
 
 
+@pytest.fixture(scope="session")
+def analyst(ladders):
+    """After `ladders`, so that it finds the kernels that they share already compiled."""
+    with closing(AnalystProcess()) as process:
+        process.wait_until_warm()
+        yield process
+
+
 @pytest.fixture
-def server(ladders, monkeypatch, tmp_path):
+def server(ladders, analyst, monkeypatch, tmp_path):
     pytest.importorskip("uvicorn")
     # The same deals in every run.
     monkeypatch.setattr(hand, "secrets", SimpleNamespace(randbits=random.Random(0).getrandbits))
     with torch_threads(1):
-        server = Server(ladders, tmp_path / "games.sqlite", monkeypatch)
+        server = Server(ladders, analyst, tmp_path / "games.sqlite", monkeypatch)
         yield server
         server.stop()
 

@@ -7,7 +7,7 @@ import pytest
 from gin_tools import brute_deadwood, cards
 from web_tools import DRAW, KNOCK, RULE_SETS, TAKE, break_the_queens, discard, held
 
-from coev.web.coach.analysis import Choice
+from coev.web.coach.analysis import Analyst, Choice
 from coev.web.coach.reasons import reasons
 from coev.web.hand import Hand
 from coev.web.records import Decision
@@ -82,13 +82,13 @@ def test_a_price_rests_on_the_players_view_alone(server, visit):
 
 
 @pytest.mark.parametrize("rules", RULE_SETS)
-def test_every_fault_of_a_careless_player_has_a_reason_whose_figures_are_right(ladders, rules):
+def test_every_fault_of_a_careless_player_has_a_reason_whose_figures_are_right(ladders, analyst, rules):
     ladder, counts = ladders[rules], 0
     for seed in range(3):
         hand = Hand.dealt(Rules(game=rules), seed)
         while hand.mover is not None:
             hand.play(hand.ask(ladder.find("gold" if hand.mover else "random").agent))
-        for verdict in ladder.analyst.analyse(hand, 0, judged=True).verdicts:
+        for verdict in analyst.analyse(hand, 0, judged=True).verdicts:
             assert bool(verdict.reasons) == (verdict.grade != "fine")
             if found := re.search(r"^(?:breaks|takes from).*deadwood (\d+) to (\d+)", "".join(verdict.reasons[:1])):
                 bits = int(Hand.restored(hand.rules, hand.record(), verdict.move).view(0).sights["hand"][0])
@@ -110,15 +110,13 @@ def test_a_run_is_broken_only_if_what_is_left_is_no_meld(server, visit, mine, wo
     hand = server.table(visit().open()["id"]).hand
     for _ in range(3):
         hand.play(Decision(action=DRAW))
-    (trial,) = server.room.ladders["gin-standard"].analyst.try_out(
-        [Choice(hand.view(0), moves := [discard("6C"), discard("QS")])], 8, 0
-    )
+    (trial,) = Analyst("gin-standard").try_out([Choice(hand.view(0), moves := [discard("6C"), discard("QS")])], 8, 0)
     assert reasons(hand.view(0), *moves, trial)[0].startswith(f"{words} your run")
 
 
-def test_passing_a_card_that_melds_and_missing_gin_are_named(server, ladders, visit):
+def test_passing_a_card_that_melds_and_missing_gin_are_named(server, visit):
     server.stack("AS 2S 3S 9S 9D 9C 4H 5H 6H KD", "AD 3D 5D 7D JS 2C 4C 6C 8C TC", "4S")
-    hand, analyst = server.table(visit().open()["id"]).hand, ladders["gin-standard"].analyst
+    hand, analyst = server.table(visit().open()["id"]).hand, Analyst("gin-standard")
     offered = hand.view(0)
     hand.play(Decision(action=TAKE))
     passed, missed = analyst.judge([(offered, DRAW), (hand.view(0), discard("9C"))])
@@ -126,3 +124,13 @@ def test_passing_a_card_that_melds_and_missing_gin_are_named(server, ladders, vi
         "the [{3}] melds with your [{0}] [{1}] [{2}]: deadwood 10 to 0".format(*cards("AS 2S 3S 4S"))
     ]
     assert (missed.grade, missed.reasons) == ("blunder", ["you had gin"])
+
+
+def test_a_review_says_if_the_coachs_process_dies_and_the_next_starts_another(server, analyst, visit, monkeypatch):
+    visitor = visit()
+    visitor.open(seed=6)
+    visitor.finish_hand()
+    monkeypatch.setattr(analyst._worker, "send", lambda *request: analyst._worker.process.kill())
+    refusal = visitor.review()
+    assert refusal.status_code == 503 and "the coach's worker process died with status -9" in refusal.json()["error"]
+    assert verdicts(visitor)

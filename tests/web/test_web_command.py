@@ -45,8 +45,8 @@ def test_a_mistake_exits_with_2_and_one_line(coev, tmp_path, words, cause):
 @contextmanager
 def started(folder, port=0):
     """Gives the server as soon as it has named its address. numba reports each kernel that it loads or compiles."""
-    command = [sys.executable, "-u", ROOT / "game/server.py", f"--port={port}", "--agent=simple"]
-    environment = os.environ | {"NUMBA_DEBUG_CACHE": "1", "XDG_DATA_HOME": str(folder)}
+    command = [sys.executable, ROOT / "game/server.py", f"--port={port}", "--agent=simple"]
+    environment = os.environ | {"NUMBA_DEBUG_CACHE": "1", "PYTHONUNBUFFERED": "1", "XDG_DATA_HOME": str(folder)}
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as run:
         try:
             yield run, re.search(r"http://127\.0\.0\.1:(\d+)/", run.stdout.readline())

@@ -35,15 +35,15 @@ def plain_choice(choices):
 
 
 class Server:
-    def __init__(self, ladders, path, monkeypatch):
-        self.path, self._ladders, self._patch, self._port = path, ladders, monkeypatch, 0
+    def __init__(self, ladders, analyst, path, monkeypatch):
+        self.path, self._ladders, self._analyst, self._patch, self._port = path, ladders, analyst, monkeypatch, 0
         self.start()
 
     def start(self):
         """With nothing in memory, on the same port as before."""
         from coev.web.server import WebServer
 
-        self.room, listener = Room(self._ladders, Store(self.path)), listen("127.0.0.1", self._port)
+        self.room, listener = Room(self._ladders, self._analyst, Store(self.path)), listen("127.0.0.1", self._port)
         self._port = listener.getsockname()[1]
         self.url = f"http://127.0.0.1:{self._port}/"
         self._runner = WebServer(self.room)

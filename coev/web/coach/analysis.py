@@ -5,19 +5,22 @@ since the best of several noisy figures flatters itself.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from coev.agents.neural import NetworkAgent
 from coev.games.base import OVER
+from coev.games.registry import load_game
 from coev.gin_rummy.belief.model import load_belief
 from coev.gin_rummy.engine.view import GinView
+from coev.gin_rummy.game import GinRummy
 from coev.gin_rummy.search.deals import Dealer
 from coev.gin_rummy.search.guides import NetworkValue
 from coev.gin_rummy.search.inference import InferringDealer
 from coev.gin_rummy.search.playouts import Playouts
 from coev.gin_rummy.search.rollouts import PLAN
+from coev.roster.loading import load_agent
 from coev.support.arrays import Floats, Records
 from coev.support.seeds import draws
 from coev.web.coach.advice import ranked
@@ -40,12 +43,17 @@ class Choice(NamedTuple):
     actions: list[int]  # The one played, and then those to set against it.
 
 
+def grades(game: GinRummy) -> dict[Grade, float]:
+    return {grade: least * (1 if game.standard else _PERCENT_TO_A_POINT) for grade, least in GRADES.items()}
+
+
 class Analyst:
-    def __init__(self, ace: NetworkAgent, standard: bool) -> None:
-        self._ace, self._standard = ace, standard
-        self._belief = load_belief(ace.game)
-        self._value = NetworkValue(ace, "return" if standard else "win")
-        self.grades = {grade: least * (1 if standard else _PERCENT_TO_A_POINT) for grade, least in GRADES.items()}
+    def __init__(self, game: str) -> None:
+        self.game = cast(GinRummy, load_game(game))
+        self._ace = cast(NetworkAgent, load_agent("ace", self.game))
+        self._belief = load_belief(self.game)
+        self._value = NetworkValue(self._ace, "return" if self.game.standard else "win")
+        self._grades = grades(self.game)
 
     def analyse(self, finished: Hand, seat: int, judged: bool) -> Analysis:
         """If `judged`, each of the seat's choices has a verdict. The course is the critic's, with both hands open."""
@@ -83,7 +91,7 @@ class Analyst:
         for (view, actions), trial in zip(contested, trials, strict=True):
             loss, error = (float(figures[1]) for figures in trial.gains())
             if loss > 0:
-                grade = next((grade for grade, least in self.grades.items() if loss - 1.96 * error >= least), "fine")
+                grade = next((grade for grade, least in self._grades.items() if loss - 1.96 * error >= least), "fine")
                 verdicts[_place(view)] = Verdict(
                     move=_place(view),
                     played=actions[0],
@@ -105,7 +113,7 @@ class Analyst:
         plan["seat"], plan["stock_is_imagined"] = seat, True
         starts = [hands.repeat(len(one.actions)) for hands, one in zip(imagined, choices, strict=True)]
         moves = np.concatenate([np.tile(one.actions, deals) for one in choices])
-        leaves = Playouts(self._ace, self._ace.game, rules, plan, turns).play_on(np.concatenate(starts), moves)
+        leaves = Playouts(self._ace, self.game, rules, plan, turns).play_on(np.concatenate(starts), moves)
         ends = np.cumsum([len(hands) for hands in starts])[:-1]
         parts = zip(imagined, np.split(leaves, ends), np.split(self._worth(leaves, rules, seat), ends), strict=True)
         return [Trial(hands, after.reshape(deals, -1), worth.reshape(deals, -1)) for hands, after, worth in parts]
@@ -118,7 +126,7 @@ class Analyst:
     def _worth(self, hands: Records, rules: Records, seat: int) -> Floats:
         """To `seat`, whoever is to move: in points, or in percentage points of winning."""
         signs = np.where(hands["mover"] == 1 - seat, -1, 1)
-        if self._standard:
+        if self.game.standard:
             return signs * self._value.in_match(hands, rules, seat)
         values, live = hands["outcomes"][:, seat].astype(float), hands["mover"] != OVER
         if live.any():
