@@ -37,8 +37,17 @@ def behind(page, server):
     return server.table(re.search(r"#table=([\w-]+)", page.url)[1])
 
 
+def come_to_rest(page):
+    """A card in flight is neither where it was nor where it will be."""
+    page.evaluate("""async () => {
+        const moving = () => [...document.querySelectorAll(".card")].flatMap(card => card.getAnimations());
+        while (moving().length) await Promise.allSettled(moving().map(motion => motion.finished));
+    }""")
+
+
 def shown(page, holder="own"):
     """The faces in a row, from left to right."""
+    come_to_rest(page)
     read = "all => all.map(card => [card.getBoundingClientRect().x, Number(card.dataset.card)])"
     return [card for _, card in sorted(page.locator(f"#{holder}-cards [data-card]").evaluate_all(read))]
 
@@ -77,6 +86,7 @@ def play_hand(page, server, how="click"):
 
 
 def drag(page, source, target, by=(0, 0)):
+    come_to_rest(page)
     start, end = source.bounding_box(), target.bounding_box()
     page.mouse.move(start["x"] + 10, start["y"] + 40)
     page.mouse.down()
@@ -85,6 +95,7 @@ def drag(page, source, target, by=(0, 0)):
 
 
 def boxes(page, selector):
+    come_to_rest(page)
     read = "all => all.filter(one => one.checkVisibility({visibilityProperty: true}))"
     return page.locator(selector).evaluate_all(f"{read}.map(one => one.getBoundingClientRect().toJSON())")
 
