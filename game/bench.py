@@ -137,7 +137,10 @@ def guest_of(port: int) -> str:
 
 
 def resident_mb(pid: int) -> float:
-    return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) / 1024
+    """With its children's. Libraries that they share count twice."""
+    listed = subprocess.check_output(["ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "rss="], text=True)
+    processes = (map(int, line.split()) for line in listed.splitlines())
+    return sum(size for own, parent, size in processes if pid in (own, parent)) / 1024
 
 
 def main(tables: int = 50, hands: int = 1000, out: Path | None = None) -> None:
