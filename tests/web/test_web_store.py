@@ -39,8 +39,8 @@ def test_a_table_whose_agent_has_gone_makes_no_move_and_says_why(server, ladders
     assert visitor.step()["failure"].startswith("This server was started without it") and not visitor.state["log"]
 
 
-def test_two_servers_on_one_file_follow_each_others_moves(server, ladders, visit, monkeypatch):
-    here, second = visit(), Server(ladders, server.path, monkeypatch)
+def test_two_servers_on_one_file_follow_each_others_moves(server, ladders, analyst, visit, monkeypatch):
+    here, second = visit(), Server(ladders, analyst, server.path, monkeypatch)
     try:
         there = Visitor(second.url)
         there.state, there.http.cookies = here.open(player="gold"), here.http.cookies
