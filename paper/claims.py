@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from evidence import BASELINE, PUBLISHED, Evidence, Missing, Score, millions
+from evidence import PUBLISHED, Evidence, Missing, Score, millions
 from verdicts import NO_TEST, TOLERANCE, UNDECIDED, Test, above, at_budget, below, better, even, near, worse
 
 REPRODUCED_AGENT = "runs/study/reproduction/trpo_s0"
@@ -21,7 +21,8 @@ class Claim(NamedTuple):
     find: Callable[[], Score]
     test: Test
     their_steps: float = 0  # If a shorter run cannot contradict it.
-    pilot: Callable[[], Score] | None = None  # Of a claim whose test was fixed before its confirmatory runs.
+    confirmatory: bool = False  # Its test was fixed before its runs.
+    pilot: Callable[[], Score] | None = None  # Shown until those are all in.
 
 
 class Finding(NamedTuple):
@@ -43,7 +44,7 @@ def _judged(claim: Claim) -> Finding:
     except Missing as gap:
         return _awaited(claim, gap)
     verdict = at_budget(claim.test.judge(score), score, claim.their_steps)
-    basis = score.basis + "; the test was fixed before these runs" * bool(claim.pilot)
+    basis = score.basis + "; the test was fixed before these runs" * claim.confirmatory
     return Finding(claim, str(score), basis, claim.test.describe(score), verdict)
 
 
@@ -99,7 +100,7 @@ def _ceiling(e: Evidence) -> Iterator[Claim]:
         lambda: e.score("confirmatory_full/stacked"),
         above(gold["best"] - TOLERANCE),
         _FULL,
-        lambda: e.score("stacked/with-deadwood"),
+        confirmatory=True,
     )
     rollouts, rate = search["rollouts"][-1], search["win_rates"][-1]
     yield Claim(
@@ -119,10 +120,10 @@ def _ceiling(e: Evidence) -> Iterator[Claim]:
     yield Claim(
         "Their agents beat that search",
         _span(search["beaten_by_agents"]),
-        "one run of their stacked recipe, or in the pilot of their TRPO recipe, against flat search",
+        "one run of their stacked recipe against flat search",
         lambda: e.duel("search/confirmatory", STACKED_AGENT, "flat:rollouts=60"),
         better(0.5),
-        pilot=lambda: _against_their_agent(e, REPRODUCED_AGENT, "flat:rollouts=60"),
+        confirmatory=True,
     )
     yield Claim(
         "Search that sees the cards wins most hands",
@@ -142,7 +143,8 @@ def _random_and_gin(e: Evidence) -> Iterator[Claim]:
         lambda: e.score("confirmatory_full/random-only", against="random"),
         above(rates["ppo"] - TOLERANCE),
         _FULL,
-        lambda: e.score("curriculum/no-curriculum", against="random"),
+        confirmatory=True,
+        pilot=lambda: e.score("curriculum/no-curriculum", against="random"),
     )
     for text, rate, find in (
         ("PPO with the curriculum", rates["curriculum"], lambda: e.score("reproduction/ppo", against="random")),
@@ -180,7 +182,8 @@ def _random_and_gin(e: Evidence) -> Iterator[Claim]:
         lambda: e.gain("confirmatory_full/random-only", "confirmatory_full/curriculum", "gin_rate", "random"),
         better(),
         _FULL,
-        lambda: e.gain("balance/random-only", "balance/curriculum", "gin_rate", "random"),
+        confirmatory=True,
+        pilot=lambda: e.gain("balance/random-only", "balance/curriculum", "gin_rate", "random"),
     )
     for text, measure, cell in (
         (f"Paid {gin['bribe']} times a knock, an agent still does not gin", "their recipe", "curriculum/gin-bonus"),
@@ -207,7 +210,7 @@ def _factors(e: Evidence) -> Iterator[Claim]:
         lambda: confirm("confirmatory/trpo"),
         better(),
         _SHORT,
-        lambda: e.gain("curriculum/trpo"),
+        confirmatory=True,
     )
     yield Claim(
         "Keep-best recovers a few points",
@@ -224,18 +227,18 @@ def _factors(e: Evidence) -> Iterator[Claim]:
         lambda: e.gain("confirmatory/baseline", "confirmatory/no-curriculum"),
         better(),
         _SHORT,
-        lambda: e.gain(BASELINE, "curriculum/no-curriculum"),
+        confirmatory=True,
     )
-    for text, cell, pilot, test in (
-        ("A warm start helps", "confirmatory_warm/warm-start", "stacked/warm-start", better()),
-        ("A knock-first reward helps", "confirmatory/knock-forward", "curriculum/knock-forward", better()),
-        ("PFSP is no better or worse", "confirmatory/pfsp", "curriculum/pfsp", even()),
-        ("A high discount hurts a little", "confirmatory/high-discount", "curriculum/high-discount", worse()),
-        ("Dense short-term rewards fail", "confirmatory/dense-rewards", "negatives/dense-rewards", below(TOLERANCE)),
-        ("Learned embeddings hurt", "confirmatory/embedding", "negatives/embedding", worse()),
+    for text, cell, test in (
+        ("A warm start helps", "confirmatory_warm/warm-start", better()),
+        ("A knock-first reward helps", "confirmatory/knock-forward", better()),
+        ("PFSP is no better or worse", "confirmatory/pfsp", even()),
+        ("A high discount hurts a little", "confirmatory/high-discount", worse()),
+        ("Dense short-term rewards fail", "confirmatory/dense-rewards", below(TOLERANCE)),
+        ("Learned embeddings hurt", "confirmatory/embedding", worse()),
     ):
         measure = "with it, less their recipe"
-        yield Claim(text, NO_FIGURE, measure, partial(confirm, cell), test, _SHORT, partial(e.gain, pilot))
+        yield Claim(text, NO_FIGURE, measure, partial(confirm, cell), test, _SHORT, confirmatory=True)
     yield Claim(
         "Imitation by DAgger fails",
         NO_FIGURE,
@@ -262,5 +265,5 @@ def _other(e: Evidence) -> Iterator[Claim]:
         "chips a hand against CFR, sampling its moves",
         lambda: e.leduc("confirmatory", "coev, sampled"),
         above(leduc["tabular"] - TOLERANCE),
-        pilot=lambda: e.leduc("coev", "coev, sampled"),
+        confirmatory=True,
     )

@@ -149,6 +149,20 @@ def factors(e: Evidence) -> Figure:
     return _gains(e, FACTORS | stacked, BASELINE, list((FACTORS | stacked).values()))
 
 
+def confirmatory(e: Evidence) -> Figure:
+    cells = {
+        "TRPO": "confirmatory/trpo",
+        "No curriculum": "confirmatory/no-curriculum",
+        "Warm start: trained on for as long again": "confirmatory_warm/warm-start",
+        "Knock-forward reward": "confirmatory/knock-forward",
+        "PFSP": "confirmatory/pfsp",
+        "Higher discount": "confirmatory/high-discount",
+        "Dense rewards": "confirmatory/dense-rewards",
+        "A learned embedding": "confirmatory/embedding",
+    }
+    return _gains(e, cells, "confirmatory/baseline", list(cells.values()))
+
+
 def levers(e: Evidence) -> Figure:
     cells = {
         "A belief": "levers/belief",
@@ -334,8 +348,8 @@ def other_games(e: Evidence) -> Figure:
 
 
 FIGURES: dict[str, Callable[[Evidence], Figure]] = {
-    **{draw.__name__: draw for draw in (path, reproduction, against_random, factors, bribe, networks, levers)},
-    **{draw.__name__: draw for draw in (negatives, third_stage, search, scaling, other_games)},
+    **{draw.__name__: draw for draw in (path, reproduction, against_random, factors, confirmatory, bribe, networks)},
+    **{draw.__name__: draw for draw in (levers, negatives, third_stage, search, scaling, other_games)},
     "cross_table": partial(cross_table, game="gin"),
     "cross_table_standard": partial(cross_table, game="gin-standard"),
 }

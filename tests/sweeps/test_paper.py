@@ -122,17 +122,24 @@ def test_a_confirmatory_claim_is_judged_only_when_all_its_seeds_are_in(make, tmp
         rows = findings(Evidence(tmp_path))["What helps"]
         return next(row for row in rows if row.claim.text.startswith("Dense"))
 
-    for pilots in ("curriculum", "negatives"):
-        shutil.copytree(RESULTS / pilots, tmp_path / pilots)
     (tmp_path / "confirmatory").mkdir()
     for seed in range(100, 112):
         if seed == 111:
-            assert (dense_rewards().verdict[:9], dense_rewards().basis[:18]) == ("undecided", "a pilot of 3 seeds")
+            assert (dense_rewards().verdict[:9], dense_rewards().ours[:9]) == ("undecided", "no result")
         for cell, source in (("baseline", "negatives/dense-rewards"), ("dense-rewards", "curriculum/baseline")):
             result = json.loads((RESULTS / f"{source}_s{seed % 3}.json").read_text())
             result["config"]["seed"] = seed
             (tmp_path / "confirmatory" / f"{cell}_s{seed}.json").write_text(json.dumps(result))
     assert (dense_rewards().verdict, dense_rewards().basis[:8]) == ("reproduced", "12 seeds")
+
+
+def test_a_pilot_is_shown_and_decides_nothing(make, tmp_path):
+    from claims import findings
+    from evidence import Evidence
+
+    shutil.copytree(RESULTS / "curriculum", tmp_path / "curriculum")
+    row = findings(Evidence(tmp_path))["Random play and gin"][0]
+    assert (row.verdict[:9], row.basis[:18]) == ("undecided", "a pilot of 3 seeds")
 
 
 @pytest.mark.parametrize("grid", sorted(path.stem for path in (ROOT / "sweep").glob("*.toml")))
