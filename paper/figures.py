@@ -129,9 +129,9 @@ def against_random(e: Evidence) -> Figure:
     return figure
 
 
-def _gains(e: Evidence, cells: dict[str, str], over: str, tested: list[str]) -> Figure:
+def _gains(e: Evidence, cells: dict[str, str], over: str) -> Figure:
     figure, (axes,) = sheet(1.2 + 0.29 * len(cells))
-    standing = e.standing(tested, over)
+    standing = e.standing(list(cells.values()), over)
     colours = {name: BLUE if cell in standing else GREY for name, cell in cells.items()}
     scores = dots(axes, {name: partial(e.gain, cell, over) for name, cell in cells.items()}, GAIN, colours)
     mark(axes, 0)
@@ -146,7 +146,7 @@ def factors(e: Evidence) -> Figure:
         "Warm start: trained on for as long again": "stacked/warm-start",
         "The same, with deadwood": "stacked/with-deadwood",
     }
-    return _gains(e, FACTORS | stacked, BASELINE, list((FACTORS | stacked).values()))
+    return _gains(e, FACTORS | stacked, BASELINE)
 
 
 def confirmatory(e: Evidence) -> Figure:
@@ -160,7 +160,7 @@ def confirmatory(e: Evidence) -> Figure:
         "Dense rewards": "confirmatory/dense-rewards",
         "A learned embedding": "confirmatory/embedding",
     }
-    return _gains(e, cells, "confirmatory/baseline", list(cells.values()))
+    return _gains(e, cells, "confirmatory/baseline")
 
 
 def levers(e: Evidence) -> Figure:
@@ -173,7 +173,7 @@ def levers(e: Evidence) -> Figure:
         "A constant rate": "levers/constant-rate",
         "Larger batches": "levers/large-batch",
     }
-    return _gains(e, cells, "levers/baseline", list(cells.values()))
+    return _gains(e, cells, "levers/baseline")
 
 
 def bribe(e: Evidence) -> Figure:
