@@ -7,14 +7,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from types import FrameType
 
 from coev.coevolution.recipe import Recipe, load_improver
 from coev.coevolution.sides import base_config
 from coev.support.errors import TrainingInterrupted
 from coev.support.files import expand_home, make_folder, write_atomically
+from coev.support.signals import StopAtOnce
 from coev.sweep import slurm
-from coev.training.signals import STOP_SIGNALS
 
 _JOB_VARIABLE = "COEV_REQUEUE"
 
@@ -58,18 +57,11 @@ def submit(recipe: Recipe, file: Path | None, flags: list[str], out: Path) -> st
 @contextmanager
 def stoppable(out: Path) -> Iterator[None]:
     """A signal ends the run at once, since all but its last minute is on disk."""
-
-    def stop(number: int, frame: FrameType | None) -> None:
-        raise TrainingInterrupted(number, "stopped")
-
-    before = {number: signal.signal(number, stop) for number in STOP_SIGNALS}
     try:
-        yield
+        with StopAtOnce():
+            yield
     except TrainingInterrupted as error:
         if (job := os.environ.get(_JOB_VARIABLE)) and error.signal_number == signal.SIGUSR1:
             signal.signal(signal.SIGTERM, signal.SIG_IGN)  # The requeue sends it.
             slurm.requeue(job)
         raise TrainingInterrupted(error.signal_number, f"stopped; the same command resumes from {out}") from None
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

@@ -6,18 +6,16 @@ import socket
 import sys
 import traceback
 from datetime import UTC, datetime
-from types import FrameType
 
 from filelock import Timeout
 
 from coev.support.errors import CoevError, TrainingInterrupted
+from coev.support.signals import StopAtOnce
 from coev.sweep import slurm
 from coev.sweep.attempts import Attempt, Attempts, one_line
 from coev.sweep.frozen import PlannedRun, Sweep
 from coev.sweep.stale import Identities, refuse
 from coev.training.config import CoevConfig
-from coev.training.result import Progress
-from coev.training.signals import StopRequest
 
 BUSY = 75  # The exit status when another process has the run.
 _MOST_IDLE_REQUEUES = 3  # In a row with no step saved. More would mean that the time limit is too short.
@@ -28,26 +26,12 @@ def task_command(sweep: Sweep) -> list[str]:
     return [sys.executable, "-m", "coev", "sweep", "task", str(sweep.path)]
 
 
-class _StopAnywhere(StopRequest):
-    """The learning loop saves on a signal. Before it and after it there is nothing to save, so this stops at once."""
-
-    armed = False
-
-    def _note(self, number: int, frame: FrameType | None) -> None:
-        first, self.received = self.received is None, self.received or number
-        if first and self.armed:
-            raise TrainingInterrupted(number, "stopped outside the learning loop")
-
-    def pass_on(self, progress: Progress) -> None:
-        if self.received:  # A library swallowed the exception. The loop's own handler gets the signal now.
-            signal.raise_signal(self.received)
-
-
 def run_task(sweep: Sweep, run: PlannedRun, job: str | None = None) -> int:
     """Train `run` unless its result still stands, and give the exit status. `job` is the SLURM task that this is."""
     attempts = Attempts(run.folder)
     run.folder.path.mkdir(exist_ok=True)
-    with _StopAnywhere() as stop:
+    # The learning loop saves on a signal. Before it and after it there is nothing to save.
+    with StopAtOnce(armed=False) as stop:
         try:
             with attempts.lock():
                 if run.folder.result.exists():
@@ -79,11 +63,11 @@ def _send_output_to_log(attempts: Attempts) -> None:
             os.dup2(log.fileno(), stream.fileno())
 
 
-def _try(sweep: Sweep, run: PlannedRun, attempt: Attempt, stop: _StopAnywhere) -> int:
+def _try(sweep: Sweep, run: PlannedRun, attempt: Attempt, stop: StopAtOnce) -> int:
     try:
         try:
             stop.armed = True
-            _train(sweep, run, stop)
+            _train(sweep, run)
         finally:
             stop.armed = False
     except BaseException as error:
@@ -102,11 +86,11 @@ def _try(sweep: Sweep, run: PlannedRun, attempt: Attempt, stop: _StopAnywhere) -
     return 0
 
 
-def _train(sweep: Sweep, run: PlannedRun, stop: _StopAnywhere) -> None:
+def _train(sweep: Sweep, run: PlannedRun) -> None:
     from coev.training.trainer import train  # Takes seconds, in which a signal may come.
 
     os.chdir(run.workdir)
     os.environ.setdefault("WANDB_RUN_GROUP", sweep.path.name)
     os.environ.setdefault("WANDB_JOB_TYPE", run.cell[:64])
     out_dir = os.path.relpath(run.folder.path)  # The result repeats it, and should not name this machine's paths.
-    train(CoevConfig.parse(run.config | {"out_dir": out_dir}), on_update=stop.pass_on)
+    train(CoevConfig.parse(run.config | {"out_dir": out_dir}))

@@ -18,6 +18,7 @@ from coev.support.files import make_folder, write_json
 from coev.support.optional import require
 from coev.support.processes import ALONE, Processes, ProcessLostError
 from coev.support.provenance import provenance
+from coev.support.signals import StopRequest, StopWithDeadline
 from coev.training.config import CoevConfig, folder_of
 from coev.training.distributed.follower import follow
 from coev.training.distributed.launcher import joining_launcher
@@ -32,7 +33,6 @@ from coev.training.reporting.wandb_client import Tracker
 from coev.training.result import Progress, TrainResult
 from coev.training.run import Callback, Run, open_run
 from coev.training.setup import Setup, load_setup
-from coev.training.signals import StopRequest, StopWithDeadline
 from coev.training.state import restore_state, save_state, share_state
 
 Listener = Callable[[Progress], None]

@@ -4,13 +4,15 @@ import errno
 import os
 import signal
 import time
+import weakref
+from contextlib import suppress
 
 import pytest
 from training_tools import quick
 
 from coev import CoevError
+from coev.support import signals
 from coev.support.errors import TrainingInterrupted
-from coev.training import signals
 from coev.training.curve import Curve
 
 
@@ -60,6 +62,39 @@ def test_a_signal_ends_a_run_that_hangs_and_its_updates_are_kept(tmp_path, monke
         quick(tmp_path, [HANG.append], curriculum=curriculum)
     HANG.clear()
     assert quick(tmp_path, curriculum=curriculum).resumed_at == [256]
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_a_signal_that_lands_in_a_finalizer_still_stops_the_work():
+    with pytest.raises(TrainingInterrupted) as stop, signals.StopAtOnce():
+        garbage = set()
+        watcher = weakref.ref(garbage, lambda _: signal.raise_signal(signal.SIGUSR1))
+        del garbage
+        time.sleep(60)
+    assert watcher() is None and stop.value.signal_number == signal.SIGUSR1
+
+
+def test_a_signal_that_a_library_drops_reaches_a_request_that_is_entered_later():
+    with signals.StopAtOnce():
+        with suppress(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+        with signals.StopRequest() as later:
+            time.sleep(2)  # A second Ctrl-C would raise here.
+    assert later.received == signal.SIGINT
+
+
+def test_a_second_signal_lets_the_tidying_finish():
+    tidied = False
+    with pytest.raises(TrainingInterrupted) as stop, signals.StopAtOnce():
+        try:
+            signal.raise_signal(signal.SIGUSR1)
+        finally:
+            try:
+                os.close(-1)  # Tidying often catches errors of its own.
+            except OSError:
+                signal.raise_signal(signal.SIGTERM)
+            tidied = True
+    assert tidied and stop.value.signal_number == signal.SIGUSR1
 
 
 def test_an_agent_that_exits_is_no_success(coev, tmp_path):

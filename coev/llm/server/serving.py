@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import uvicorn
 from pydantic import Field
@@ -17,6 +17,7 @@ from starlette.types import ASGIApp
 from coev.llm.server.registry import HEARTBEAT_SECONDS, TOKEN_VARIABLE, Entry, is_loopback
 from coev.support.errors import CoevError
 from coev.support.settings import Settings, UserPath, Whole
+from coev.support.signals import STOP_SIGNALS, StopAtOnce
 
 _DRAIN_SECONDS = 20  # SLURM kills 30 s after its warning, by default.
 
@@ -97,18 +98,6 @@ def stay_registered(path: Path, entry: Entry, well: Callable[[], bool] = lambda:
 @contextmanager
 def until_signalled() -> Iterator[None]:
     """Ctrl-C, SIGTERM, SIGHUP or SLURM's SIGUSR1 ends the block as if it had finished."""
-    stops = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1)
-    numbers = [number for number in stops if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN]
-
-    def stop(*_: Any) -> None:
-        for number in numbers:  # A second one must not cut the tidying short.
-            signal.signal(number, signal.SIG_IGN)
-        raise KeyboardInterrupt
-
-    before = {number: signal.signal(number, stop) for number in numbers}
-    try:
-        with suppress(KeyboardInterrupt):
-            yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+    hangup = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]  # nohup ignores it.
+    with suppress(KeyboardInterrupt), StopAtOnce([*STOP_SIGNALS, *hangup]):
+        yield

@@ -7,12 +7,12 @@ from collections import deque
 
 from coev.support.errors import TrainingInterrupted
 from coev.support.provenance import available_cores
+from coev.support.signals import StopRequest
 from coev.sweep.attempts import Attempts, last_line, tail
 from coev.sweep.frozen import PlannedRun, Sweep
 from coev.sweep.local.display import SweepDisplay
 from coev.sweep.status import status_of
 from coev.sweep.task import BUSY, task_command
-from coev.training.signals import StopRequest
 
 _POLL_SECONDS = 0.2
 

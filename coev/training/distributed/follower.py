@@ -2,10 +2,10 @@
 
 from coev.support.errors import TrainingInterrupted
 from coev.support.processes import Processes, ProcessLostError
+from coev.support.signals import StopWithDeadline
 from coev.training.config import CoevConfig
 from coev.training.run import open_run
 from coev.training.setup import load_setup
-from coev.training.signals import StopWithDeadline
 from coev.training.state import share_state
 
 
