@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -82,8 +83,8 @@ def default_algo(game: Game | type[Game], table: Mapping[str, Any]) -> str:
     suits = isinstance(game, OpenSpielGame) and is_two_player_zero_sum(game) and game.hides_information
     network = lower_keys(table["network"]) if isinstance(table.get("network"), Mapping) else {}
     for_ppo = any(table.get(name) for name in _FOR_PPO) or str(network.get("kind")).strip().lower() == "lstm"
-    options = table.get("algo_options")
-    for_ppo |= isinstance(options, Mapping) and not options.keys() <= MmdOptions.model_fields.keys()
+    if isinstance(options := table.get("algo_options"), Mapping):  # A misspelt one is left for mmd to name.
+        for_ppo |= not all(get_close_matches(str(name).lower(), MmdOptions.model_fields) for name in options)
     return "mmd" if suits and not for_ppo else "ppo"
 
 

@@ -97,6 +97,9 @@ def test_it_is_the_default_only_where_it_suits_and_nothing_stored_changes(tmp_pa
     assert {algo(game=game) for game in others} == {"ppo"}
     meant_for_ppo = [{"network": "lstm"}, {"curriculum": {"sample": False}}, {"algo_options": {"verbose": 0}}]
     assert {algo(game="leduc", **fields) for fields in meant_for_ppo} == {"ppo"}
+    assert algo(game="leduc", algo_options={"Magnet": 0.1}) == "mmd"
+    with pytest.raises(ValueError, match='did you mean "magnet"'):
+        algo(game="leduc", algo_options={"magnett": 0.1})
 
     (tmp_path / "recipe.toml").write_text('game = "leduc"')
     (tmp_path / "grid.toml").write_text('[base]\ngame = "leduc"')
