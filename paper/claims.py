@@ -22,7 +22,7 @@ class Claim(NamedTuple):
     test: Test
     their_steps: float = 0  # If a shorter run cannot contradict it.
     confirmatory: bool = False  # Its test was fixed before its runs.
-    pilot: Callable[[], Score] | None = None  # Shown until those are all in.
+    again: Callable[[], Score] | None = None  # From the second plan, for a claim that the first left undecided.
 
 
 class Finding(NamedTuple):
@@ -42,20 +42,13 @@ def _judged(claim: Claim) -> Finding:
     try:
         score = claim.find()
     except Missing as gap:
-        return _awaited(claim, gap)
+        return Finding(claim, str(gap), "", "", UNDECIDED)
+    note = "; the test was fixed before these runs" * claim.confirmatory
+    if claim.again and claim.test.judge(score) == UNDECIDED:
+        with suppress(Missing):  # The paper lists the runs that are not in.
+            score, note = claim.again(), f"; a second plan, made after the first left it undecided at {score}"
     verdict = at_budget(claim.test.judge(score), score, claim.their_steps)
-    basis = score.basis + "; the test was fixed before these runs" * claim.confirmatory
-    return Finding(claim, str(score), basis, claim.test.describe(score), verdict)
-
-
-def _awaited(claim: Claim, gap: Missing) -> Finding:
-    """A pilot is shown in place of the confirmatory runs, and decides nothing."""
-    if claim.pilot:
-        with suppress(Missing):
-            score = claim.pilot()
-            basis = f"a pilot of {score.basis}; the confirmatory runs are still to come"
-            return Finding(claim, str(score), basis, claim.test.describe(score), UNDECIDED)
-    return Finding(claim, str(gap), "", "", UNDECIDED)
+    return Finding(claim, str(score), score.basis + note, claim.test.describe(score), verdict)
 
 
 def _span(ends: list[float]) -> str:
@@ -144,7 +137,6 @@ def _random_and_gin(e: Evidence) -> Iterator[Claim]:
         above(rates["ppo"] - TOLERANCE),
         _FULL,
         confirmatory=True,
-        pilot=lambda: e.score("curriculum/no-curriculum", against="random"),
     )
     for text, rate, find in (
         ("PPO with the curriculum", rates["curriculum"], lambda: e.score("reproduction/ppo", against="random")),
@@ -183,7 +175,6 @@ def _random_and_gin(e: Evidence) -> Iterator[Claim]:
         better(),
         _FULL,
         confirmatory=True,
-        pilot=lambda: e.gain("balance/random-only", "balance/curriculum", "gin_rate", "random"),
     )
     for text, measure, cell in (
         (f"Paid {gin['bribe']} times a knock, an agent still does not gin", "their recipe", "curriculum/gin-bonus"),
@@ -228,7 +219,12 @@ def _factors(e: Evidence) -> Iterator[Claim]:
         better(),
         _SHORT,
         confirmatory=True,
+        again=lambda: e.gain("confirmatory_second/baseline", "confirmatory_second/no-curriculum"),
     )
+    second = {
+        f"confirmatory/{cell}": partial(e.gain, f"confirmatory_second/{cell}", "confirmatory_second/baseline")
+        for cell in ("knock-forward", "dense-rewards")
+    }
     for text, cell, test in (
         ("A warm start helps", "confirmatory_warm/warm-start", better()),
         ("A knock-first reward helps", "confirmatory/knock-forward", better()),
@@ -237,8 +233,8 @@ def _factors(e: Evidence) -> Iterator[Claim]:
         ("Dense short-term rewards fail", "confirmatory/dense-rewards", below(TOLERANCE)),
         ("Learned embeddings hurt", "confirmatory/embedding", worse()),
     ):
-        measure = "with it, less their recipe"
-        yield Claim(text, NO_FIGURE, measure, partial(confirm, cell), test, _SHORT, confirmatory=True)
+        measure, find = "with it, less their recipe", partial(confirm, cell)
+        yield Claim(text, NO_FIGURE, measure, find, test, _SHORT, confirmatory=True, again=second.get(cell))
     yield Claim(
         "Imitation by DAgger fails",
         NO_FIGURE,

@@ -21,7 +21,7 @@ RESULTS = GRIDS / "results"
 LADDER = PAPER.parent / "coev/web/static/strengths.json"
 PUBLISHED = tomllib.loads((PAPER / "published.toml").read_text("utf-8"))
 EXPERIMENTS = ("reproduction", "balance", "curriculum", "stacked", "bribe", "path", "networks", "negatives", "levers")
-CONFIRMATORY = ("confirmatory", "confirmatory_warm", "confirmatory_full")
+CONFIRMATORY = ("confirmatory", "confirmatory_warm", "confirmatory_full", "confirmatory_second")
 BASELINE = "curriculum/baseline"
 
 

@@ -14,7 +14,8 @@ BENCH = Path(__file__).parent
 RUNS = Path("runs/study")  # The grids name files in it.
 # In order, since a warm start needs a run of the grid before it.
 EXPLORATORY = ["curriculum", "stacked", "balance", "bribe", "path", "networks", "negatives", "reproduction"]
-Grid = StrEnum("Grid", [*EXPLORATORY, "confirmatory", "confirmatory_warm", "confirmatory_full"])
+CONFIRMATORY = ["confirmatory", "confirmatory_warm", "confirmatory_full", "confirmatory_second"]
+Grid = StrEnum("Grid", [*EXPLORATORY, *CONFIRMATORY])
 
 
 def coev(*words: object) -> None:

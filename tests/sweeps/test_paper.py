@@ -133,13 +133,26 @@ def test_a_confirmatory_claim_is_judged_only_when_all_its_seeds_are_in(make, tmp
     assert (dense_rewards().verdict, dense_rewards().basis[:8]) == ("reproduced", "12 seeds")
 
 
-def test_a_pilot_is_shown_and_decides_nothing(make, tmp_path):
+def test_a_second_plan_decides_alone_when_it_is_whole_and_the_row_keeps_the_first_figure(make, tmp_path):
     from claims import findings
     from evidence import Evidence
 
-    shutil.copytree(RESULTS / "curriculum", tmp_path / "curriculum")
-    row = findings(Evidence(tmp_path))["Random play and gin"][0]
-    assert (row.verdict[:9], row.basis[:18]) == ("undecided", "a pilot of 3 seeds")
+    def dense_rewards():
+        rows = findings(Evidence(tmp_path))["What helps"]
+        return next(row for row in rows if row.claim.text.startswith("Dense"))
+
+    shutil.copytree(RESULTS / "confirmatory", tmp_path / "confirmatory")
+    (tmp_path / "confirmatory_second").mkdir()
+    first = dense_rewards()
+    for seed in range(200, 230):
+        if seed == 229:
+            assert dense_rewards()[1:] == first[1:] and first.verdict.startswith("undecided")
+        for cell, source in (("baseline", "dense-rewards"), ("dense-rewards", "baseline")):
+            result = json.loads((RESULTS / f"confirmatory/{source}_s{100 + seed % 12}.json").read_text())
+            result["config"]["seed"] = seed
+            (tmp_path / "confirmatory_second" / f"{cell}_s{seed}.json").write_text(json.dumps(result))
+    second = dense_rewards()
+    assert (second.verdict, second.basis[:8]) == ("reproduced", "30 seeds") and second.basis.endswith(first.ours)
 
 
 @pytest.mark.parametrize("grid", sorted(path.stem for path in (ROOT / "sweep").glob("*.toml")))
