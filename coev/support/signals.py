@@ -110,7 +110,8 @@ class StopWithDeadline(StopRequest):
 
     def _watch(self) -> None:
         with self._inbox:
-            number = next((byte[0] for byte in iter(lambda: self._inbox.recv(1), b"") if byte[0] in self._before), None)
+            heard = (byte[0] for byte in iter(lambda: self._inbox.recv(1), b""))
+            number = next((one for one in heard if one in self._numbers), None)
             if number is None or self._left.wait(GRACE_SECONDS):
                 return
             self._overdue = True

@@ -114,44 +114,43 @@ def test_verdicts_read_the_interval_and_respect_the_budget(make):
     assert [at_budget(CONTRADICTED, score(0, 1), theirs) for theirs in (100, 101)] == [CONTRADICTED, UNDECIDED]
 
 
-def test_a_confirmatory_claim_is_judged_only_when_all_its_seeds_are_in(make, tmp_path):
+def dense_rewards(results):
     from claims import findings
     from evidence import Evidence
 
-    def dense_rewards():
-        rows = findings(Evidence(tmp_path))["What helps"]
-        return next(row for row in rows if row.claim.text.startswith("Dense"))
+    rows = findings(Evidence(results))["What helps"]
+    return next(row for row in rows if row.claim.text.startswith("Dense"))
 
-    (tmp_path / "confirmatory").mkdir()
+
+def land_seed(grid, seed, baseline, dense):
+    """Two committed results, as those of the cells `baseline` and `dense-rewards`."""
+    grid.mkdir(exist_ok=True)
+    for cell, source in (("baseline", baseline), ("dense-rewards", dense)):
+        result = json.loads((RESULTS / f"{source}.json").read_text())
+        result["config"]["seed"] = seed
+        (grid / f"{cell}_s{seed}.json").write_text(json.dumps(result))
+
+
+def test_a_confirmatory_claim_is_judged_only_when_all_its_seeds_are_in(make, tmp_path):
     for seed in range(100, 112):
         if seed == 111:
-            assert (dense_rewards().verdict[:9], dense_rewards().ours[:9]) == ("undecided", "no result")
-        for cell, source in (("baseline", "negatives/dense-rewards"), ("dense-rewards", "curriculum/baseline")):
-            result = json.loads((RESULTS / f"{source}_s{seed % 3}.json").read_text())
-            result["config"]["seed"] = seed
-            (tmp_path / "confirmatory" / f"{cell}_s{seed}.json").write_text(json.dumps(result))
-    assert (dense_rewards().verdict, dense_rewards().basis[:8]) == ("reproduced", "12 seeds")
+            early = dense_rewards(tmp_path)
+            assert (early.verdict[:9], early.ours[:9]) == ("undecided", "no result")
+        sources = (f"{cell}_s{seed % 3}" for cell in ("negatives/dense-rewards", "curriculum/baseline"))
+        land_seed(tmp_path / "confirmatory", seed, *sources)
+    row = dense_rewards(tmp_path)
+    assert (row.verdict, row.basis[:8]) == ("reproduced", "12 seeds")
 
 
 def test_a_second_plan_decides_alone_when_it_is_whole_and_the_row_keeps_the_first_figure(make, tmp_path):
-    from claims import findings
-    from evidence import Evidence
-
-    def dense_rewards():
-        rows = findings(Evidence(tmp_path))["What helps"]
-        return next(row for row in rows if row.claim.text.startswith("Dense"))
-
     shutil.copytree(RESULTS / "confirmatory", tmp_path / "confirmatory")
-    (tmp_path / "confirmatory_second").mkdir()
-    first = dense_rewards()
+    first = dense_rewards(tmp_path)
     for seed in range(200, 230):
         if seed == 229:
-            assert dense_rewards()[1:] == first[1:] and first.verdict.startswith("undecided")
-        for cell, source in (("baseline", "dense-rewards"), ("dense-rewards", "baseline")):
-            result = json.loads((RESULTS / f"confirmatory/{source}_s{100 + seed % 12}.json").read_text())
-            result["config"]["seed"] = seed
-            (tmp_path / "confirmatory_second" / f"{cell}_s{seed}.json").write_text(json.dumps(result))
-    second = dense_rewards()
+            assert dense_rewards(tmp_path)[1:] == first[1:] and first.verdict.startswith("undecided")
+        sources = (f"confirmatory/{cell}_s{100 + seed % 12}" for cell in ("dense-rewards", "baseline"))
+        land_seed(tmp_path / "confirmatory_second", seed, *sources)
+    second = dense_rewards(tmp_path)
     assert (second.verdict, second.basis[:8]) == ("reproduced", "30 seeds") and second.basis.endswith(first.ours)
 
 
