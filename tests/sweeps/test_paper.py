@@ -160,7 +160,7 @@ def test_committed_results_are_those_of_their_grid(grid):
     cells = {cell.name: cell.config for cell in planned.cells}
     files = {file.stem: file for file in (RESULTS / grid).glob("*.json")}
     runs = {f"{cell}_s{seed}": (cell, seed) for cell, seed in planned.runs()}
-    assert files.keys() <= runs.keys() if grid.startswith("confirmatory") else files.keys() == runs.keys()
+    assert files.keys() == runs.keys()
     for name, file in files.items():
         cell, seed = runs[name]
         expected = essentials(cells[cell])
