@@ -11,8 +11,10 @@ run: install  ## Train an agent and grade it against gold. ARGS are passed to `c
 test: install
 	$(BIN)/pytest -n 2 --dist loadfile -m "not long" $(ARGS)
 
-test-long: install  # In the files' own order, since the slowest have few tests and would otherwise start last.
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder -m long $(ARGS)
+# Three workers for two cores, since these tests often wait on a server. The files keep their own order, or else the
+# slowest, which have few tests, would start last.
+test-long: install
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder -m long $(ARGS)
 
 test-gpu: install  ## On a machine with a GPU: the device's tests, and then its benchmark.
 	$(BIN)/pip install -r requirements.txt -e '.[gpu]'

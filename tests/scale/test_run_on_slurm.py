@@ -47,7 +47,8 @@ def test_a_warning_saves_and_requeues_a_job_and_a_killed_task_ends_it(tmp_path, 
         before = updates()
         assert read(out / "progress.json")["steps"] == 4096 * before
         wait_for(lambda: updates() > before)  # SLURM may lose a requeued job that is made to start at once.
-        tasks = [one for one in psutil.process_iter(["cmdline"]) if one.info["cmdline"][:1] == [sys.executable]]
+        processes = psutil.process_iter(["cmdline"], ad_value=[])  # A zombie has no command line.
+        tasks = [one for one in processes if one.info["cmdline"][:1] == [sys.executable]]
         tasks = [one for one in tasks if one.info["cmdline"][-1] == str(out)]
         assert {one.environ()["SLURM_CONF"] for one in tasks} == {str(cluster.conf)}
         next(one for one in tasks if one.environ()["RANK"] == "1").send_signal(signal.SIGKILL)
